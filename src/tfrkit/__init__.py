@@ -1,0 +1,85 @@
+"""Read, check, mend, convert and write TFRecord files without TensorFlow."""
+
+import importlib as _importlib
+import typing as _typing
+
+if _typing.TYPE_CHECKING:
+    from tfrkit import spark as spark
+    from tfrkit import tfds as tfds
+    from tfrkit import torch as torch
+    from tfrkit._dataset.dataset import open
+    from tfrkit._errors import DamageWarning, Error, Fault, LossWarning
+    from tfrkit._records.tensor_codec import parse_tensor, serialize_tensor
+    from tfrkit._schema.ragged import Ragged
+    from tfrkit._schema.spec import (
+        FixedLenFeature,
+        FixedLenSequenceFeature,
+        RaggedFeature,
+        VarLenFeature,
+    )
+    from tfrkit._tools.convert import convert
+    from tfrkit._tools.diff import diff
+    from tfrkit._tools.extract import extract
+    from tfrkit._tools.repair import repair
+    from tfrkit._tools.reshard import reshard
+    from tfrkit._tools.verify import verify
+    from tfrkit._writer import Writer
+
+__all__ = [
+    "DamageWarning",
+    "Error",
+    "Fault",
+    "FixedLenFeature",
+    "FixedLenSequenceFeature",
+    "LossWarning",
+    "Ragged",
+    "RaggedFeature",
+    "VarLenFeature",
+    "Writer",
+    "convert",
+    "diff",
+    "extract",
+    "open",
+    "parse_tensor",
+    "repair",
+    "reshard",
+    "serialize_tensor",
+    "verify",
+]
+
+# Each is imported on first use, so that `tfr` starts without NumPy, pyarrow or protobuf.
+_HOMES = {
+    "DamageWarning": "_errors",
+    "Error": "_errors",
+    "Fault": "_errors",
+    "FixedLenFeature": "_schema.spec",
+    "FixedLenSequenceFeature": "_schema.spec",
+    "LossWarning": "_errors",
+    "Ragged": "_schema.ragged",
+    "RaggedFeature": "_schema.spec",
+    "VarLenFeature": "_schema.spec",
+    "Writer": "_writer",
+    "convert": "_tools.convert",
+    "diff": "_tools.diff",
+    "extract": "_tools.extract",
+    "open": "_dataset.dataset",
+    "parse_tensor": "_records.tensor_codec",
+    "repair": "_tools.repair",
+    "reshard": "_tools.reshard",
+    "serialize_tensor": "_records.tensor_codec",
+    "verify": "_tools.verify",
+}
+_SUBMODULES = ("spark", "tfds", "torch")
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBMODULES:
+        return _importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES]

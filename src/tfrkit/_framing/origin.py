@@ -1,0 +1,25 @@
+"""Where a record came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tfrkit._errors import DataError
+from tfrkit._native import Chunk
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file behind a record, as `Chunk.place` gives it."""
+
+    path: str
+    container: str = "tfrecord"
+    compression: str | None = None
+    # A Paddle file's DataHeader, which describes its records and is not one of them.
+    header: bytes | None = None
+
+
+def error_at(chunk: Chunk, index: int, cause: str, advice: str = "") -> DataError:
+    """An error that names the file, record and byte of one record of a chunk."""
+    origin, number, offset = chunk.place(index)
+    return DataError(cause, origin and origin.path, number, offset, advice)

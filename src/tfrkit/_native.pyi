@@ -1,0 +1,149 @@
+"""The C++ core. Calls that make no Python objects release the GIL."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import Buffer
+
+_Kind: TypeAlias = Literal["bytes", "float", "int64"]
+_Stop: TypeAlias = Literal["more", "header", "payload", "limit"]
+
+MAX_RECORD_BYTES: int
+
+class BadRecord(Exception):
+    """Raised with `(index, cause)`: the record at that index of a chunk does not decode."""
+
+class WrongType(BadRecord):
+    """A `BadRecord` that is not a message of the type asked for."""
+
+def use_portable_paths(portable: bool) -> None:
+    """Turns the processor-specific paths off or on, so that tests can compare them."""
+
+# Framing
+
+def allocate(size: int) -> memoryview:
+    """Writable bytes from a pool, not cleared."""
+
+def masked_crc(data: Buffer) -> int: ...
+def header_length(data: Buffer) -> int | None:
+    """The payload length, if `data` starts with a header whose checksum holds."""
+
+def length_for_checksum(masked: int) -> int:
+    """The one length below 2**32 whose header has this checksum."""
+
+def find_header(data: Buffer) -> int | None:
+    """The offset of the first header whose checksum holds."""
+
+def scan(
+    data: Buffer, origin: object, number: int, offset: int, *, delimited: bool, check_crc: bool
+) -> tuple[Chunk, int, _Stop, int]:
+    """The whole records at the front of `data`, which must not change afterwards.
+
+    Also gives the bytes they take, why the scan stopped, and the size of the next record with
+    its framing (0 if unknown).
+    """
+
+@final
+class Chunk:
+    """An immutable run of whole records, each of which knows where it came from."""
+
+    def __init__(self, payloads: Sequence[bytes], origin: object = None, number: int = 0) -> None:
+        """Records numbered from `number`, with no byte offsets."""
+    @staticmethod
+    def join(chunks: Sequence[Chunk]) -> Chunk: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, span: slice) -> Chunk: ...
+    def take(self, indices: NDArray[np.int64]) -> Chunk:
+        """Like a slice, this shares the buffers and keeps them alive."""
+    def compact(self) -> Chunk:
+        """A copy that keeps only its own payloads alive."""
+    def with_payloads(self, payloads: Sequence[bytes]) -> Chunk:
+        """Other payloads, one for each record, that say they came from the same places."""
+    @property
+    def nbytes(self) -> int:
+        """The payloads' total size."""
+    def payload(self, index: int) -> bytes: ...
+    def payloads(self) -> list[bytes]: ...
+    def place(self, index: int) -> tuple[Any, int, int | None]:
+        """The record's origin, its number within its file, and the offset of its header."""
+    def sizes(self) -> NDArray[np.int64]: ...
+    def offsets(self) -> NDArray[np.int64]: ...
+    def numbers(self) -> NDArray[np.int64]: ...
+    def framed(self) -> memoryview:
+        """The records as the bytes of a TFRecord file."""
+
+# Example and SequenceExample
+
+@final
+class Selection:
+    """Exact names or fnmatch globs. Remembers which of them have matched."""
+
+    def __init__(self, patterns: Sequence[str]) -> None: ...
+    def matches(self, name: str) -> bool: ...
+    def unmatched(self) -> list[str]: ...
+
+@final
+class Decoder:
+    """Decodes chunks of Examples or SequenceExamples, on any number of threads at once.
+
+    A strict one refuses unknown fields and keys with control bytes. The other kind follows
+    protobuf, and remembers the first unknown field.
+    """
+
+    def __init__(self, *, sequence: bool, strict: bool, selection: Selection | None) -> None: ...
+    def unknown_field(self) -> tuple[Any, int, int | None] | None:
+        """The place of a record in which an unknown field was passed over."""
+    def check(self, chunk: Chunk) -> None: ...
+    def json(self, chunk: Chunk, *, flat: bool) -> memoryview: ...
+    def rows(self, chunk: Chunk) -> Iterator[dict[str, Any]]:
+        """Decodes at once, and makes each row's objects when it is asked for."""
+    def project(self, chunk: Chunk) -> Chunk:
+        """The records with only the selected features. One that has no others is untouched."""
+    def survey(self, chunk: Chunk) -> list[Tally]:
+        """What each selected feature holds in this chunk."""
+    def columns(
+        self, chunk: Chunk, wanted: Sequence[tuple[str, bool, _Kind | None]], *, closed: bool
+    ) -> Columns:
+        """One column for each `(name, is a feature list, kind)`.
+
+        Another kind is a `BadRecord`; if `closed`, so is a selected feature that is not wanted.
+        """
+
+@final
+class Tally:
+    """One feature over one chunk. For a feature list, kinds and lengths are those of its steps."""
+
+    name: str
+    is_list: bool
+    present: int
+    no_kind: int
+    empty: int
+    min_length: int | None
+    max_length: int | None
+    min_steps: int | None
+    max_steps: int | None
+    kinds: dict[_Kind, int]  # the index of the first record with each kind
+    text_values: int
+    image_values: int
+    other_values: int
+
+@final
+class Columns:
+    """Decoded columns in Arrow's layout. Arrays share the buffers; bytes values are copied."""
+
+    def __len__(self) -> int: ...
+    def states(self, column: int) -> NDArray[np.uint8]:
+        """For each record: 0 absent, 1 no kind, 2 present with a kind."""
+    def count(self, column: int, state: int) -> int:
+        """How many records are in that state."""
+    def row_splits(self, column: int) -> NDArray[np.int32]:
+        """Splits the values, or a feature list's steps, into records."""
+    def step_splits(self, column: int) -> NDArray[np.int32]:
+        """Splits a feature list's values into steps."""
+    def values(self, column: int) -> NDArray[Any]:
+        """int64, float32, or objects that are bytes."""
+    def arrow_array(self) -> object:
+        """An `arrow_array` capsule: a struct of list<int64>, list<float>, list<large_binary> or
+        null, with one more list around a feature list's."""

@@ -1,0 +1,1 @@
+"""Record types: one module for each, behind the interface in `base`."""

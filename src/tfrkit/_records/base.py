@@ -1,0 +1,86 @@
+"""The interface that every record type implements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    import pyarrow as pa
+
+    from tfrkit._native import Chunk, Decoder, Selection
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one dataset's records are to be read."""
+
+    # True where the type was recognised and not named: it must then account for every field.
+    strict: bool = False
+    selection: Selection | None = None
+
+
+@dataclass(frozen=True)
+class Printing:
+    """The options of `tfr cat`."""
+
+    text: bool = False
+    flat: bool = False
+    tensors: bool = False
+
+
+class RecordType(ABC):
+    """Decodes one type of record, a chunk at a time, on any number of threads at once.
+
+    A record that cannot be decoded raises `_native.BadRecord(index, cause)`, or `WrongType` if
+    it is another type of message. The dataset adds the file, record and byte.
+    """
+
+    name: str
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+
+    @abstractmethod
+    def check(self, chunk: Chunk) -> None:
+        """Raises unless every record decodes. Recognition and `verify` rest on this."""
+
+    @abstractmethod
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+        """What `tfr cat` prints for the chunk."""
+
+    @abstractmethod
+    def rows(self, chunk: Chunk) -> Iterable[Row]:
+        """A dict for each record. Any error is raised by the call, not by the iteration."""
+
+    def unknown_field(self) -> tuple[Any, int, int | None] | None:
+        """The `Chunk.place` of a record whose unknown fields were passed over, if any was."""
+        return None
+
+
+class FeatureType(RecordType):
+    """Records made of named features, which the C++ core turns into columns."""
+
+    sequence = False
+    decoder: Decoder
+
+    def examples(self, chunk: Chunk) -> Chunk:
+        """The same records as messages that `decoder` reads."""
+        return chunk
+
+
+class StructType(RecordType):
+    """Records whose columns follow from a definition, with no pass over the data."""
+
+    @abstractmethod
+    def arrow_schema(self) -> pa.Schema:
+        """The selected columns, in name order."""
+
+    @abstractmethod
+    def batch(self, chunk: Chunk) -> pa.RecordBatch:
+        """One row for each record."""

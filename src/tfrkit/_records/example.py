@@ -1,0 +1,38 @@
+"""Example and SequenceExample, decoded by the C++ core."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tfrkit._native import Chunk, Decoder
+from tfrkit._records.base import FeatureType, Printing, Reading, Row
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Example(FeatureType):
+    name = "example"
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading)
+        self.decoder = Decoder(
+            sequence=self.sequence, strict=reading.strict, selection=reading.selection
+        )
+
+    def check(self, chunk: Chunk) -> None:
+        self.decoder.check(chunk)
+
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+        return self.decoder.json(chunk, flat=printing.flat)
+
+    def rows(self, chunk: Chunk) -> Iterable[Row]:
+        return self.decoder.rows(chunk)
+
+    def unknown_field(self) -> tuple[Any, int, int | None] | None:
+        return self.decoder.unknown_field()
+
+
+class SequenceExample(Example):
+    name = "sequence_example"
+    sequence = True

@@ -1,0 +1,1 @@
+"""Records as tables: Arrow, Parquet, JSON Lines and CSV."""

@@ -1,0 +1,1 @@
+"""The jobs behind the commands. Each takes paths and returns a report."""

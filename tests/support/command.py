@@ -1,0 +1,32 @@
+"""Runs the installed `tfr` as a user would."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+TFR = str(Path(sys.executable).with_name("tfr"))
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    data: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.data.decode()
+
+    @property
+    def lines(self):
+        """Standard output as JSON Lines."""
+        return [json.loads(line) for line in self.data.splitlines()]
+
+
+def tfr(*arguments, stdin=b"", **options):
+    done = subprocess.run([TFR, *map(str, arguments)], input=stdin, capture_output=True, **options)
+    result = Result(done.returncode, done.stdout, done.stderr.decode())
+    assert "Traceback" not in result.err, result.err
+    return result
