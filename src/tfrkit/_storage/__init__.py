@@ -1,0 +1,1 @@
+"""Inputs (files, folders, globs, shard sets, URLs, stdin) and all-or-nothing outputs."""

@@ -1,0 +1,87 @@
+"""Gives finished files their names, so that a part is never taken for the whole."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from tfrkit._errors import StorageError, UsageError
+from tfrkit._storage.base import File, Folder, Store, split_name
+from tfrkit._storage.names import sidecars
+
+
+def temporary_name(location: str) -> str:
+    """A new hidden name in the same folder, which readers pass over."""
+    folder, name = split_name(location)
+    return f"{folder}.{name[:50]}.{os.urandom(6).hex()}.tmp"
+
+
+def check_replaceable(
+    store: Store, old: Iterable[File | Folder], inputs: Sequence[File], *, overwrite: bool
+) -> None:
+    old = list(old)
+    read = {file.identity: file for file in inputs}
+    for entry in old:
+        if isinstance(entry, Folder):
+            raise UsageError(f"{store.show(entry.location)} is a folder: give a file's name.")
+        if file := read.get(entry.identity):
+            same = "" if file.path == entry.path else f" ({file.path})"
+            raise UsageError(f"{entry.path} is also an input{same}: choose another output.")
+    for entry in old:
+        if isinstance(entry, File) and not overwrite:
+            raise exists_error(entry.path)
+
+
+def exists_error(path: str) -> UsageError:
+    return UsageError(f"{path} already exists. Use --force (overwrite=True) to replace it.")
+
+
+def missing_folders(store: Store, folder: str) -> list[str]:
+    """The folder and those above it that do not exist yet, innermost first."""
+    missing = []
+    while store.has_folders and folder and store.find(folder) is None:
+        missing.append(folder)
+        folder = split_name(folder.rstrip("/"))[0]
+    return missing
+
+
+def remove_sidecars(store: Store, folder: str, names: Iterable[str]) -> None:
+    """An index of the old bytes must not outlive them."""
+    stale = [sidecar for name in names for sidecar in sidecars(name)]
+    found = filter(None, store.files_named(folder, stale))
+    store.map(store.remove, [file.location for file in found])
+
+
+def install(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> None:
+    """Renames each finished file to its target, in place of the `old` files.
+
+    Every old file is hidden before the first new one appears, so a kill leaves a set with gaps
+    and never a mixture. A failure puts the old files back.
+    """
+    if len(finished) == 1 and len(old) <= 1 and set(old) <= set(finished.values()):
+        store.rename(*next(iter(finished.items())))
+        return
+    hidden = {location: temporary_name(location) for location in old}
+    moved: list[tuple[str, str]] = []
+
+    def move(names: tuple[str, str]) -> None:
+        moved.append(names)
+        store.rename(*names)
+
+    try:
+        store.map(move, hidden.items())
+        store.map(move, finished.items())
+    except BaseException:
+        _undo(store, moved, finished)
+        raise
+    store.map(store.remove, hidden.values())
+
+
+def _undo(store: Store, moved: Sequence[tuple[str, str]], finished: Mapping[str, str]) -> None:
+    """Stops at a failure: an old shard must not come back beside a new one that would not go."""
+    with suppress(StorageError):
+        store.map(store.remove, [target for source, target in moved if source in finished])
+        for source, target in moved:
+            if source not in finished and store.find(target):
+                store.rename(target, source)

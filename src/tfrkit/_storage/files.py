@@ -1,0 +1,69 @@
+"""From a path or URL to its store and its file."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from tfrkit._storage.base import File, StorageOptions, Store, Stream, naming
+from tfrkit._storage.local import LocalFile, LocalSink, LocalStore
+
+__all__ = ["File", "Stream", "locate", "locate_file", "spool"]
+
+
+def locate(
+    path: str | os.PathLike[str], storage_options: StorageOptions = None
+) -> tuple[Store, str]:
+    """The store that holds `path`, and the location that the store knows it by."""
+    location = os.fsdecode(path)
+    if location.startswith("file://"):
+        return LocalStore(), location.removeprefix("file://")
+    if re.match(r"[A-Za-z][\w+.-]+://", location):
+        from tfrkit._storage.remote import remote_store
+
+        return remote_store(location, storage_options)
+    return LocalStore(), os.path.expanduser(location) if location.startswith("~/") else location
+
+
+def locate_file(
+    path: str | os.PathLike[str], storage_options: StorageOptions = None
+) -> File | None:
+    """The file at one exact path or URL, if there is one."""
+    store, location = locate(path, storage_options)
+    found = store.find(location)
+    return found if isinstance(found, File) else None
+
+
+def scratch_file(owner: object) -> str:
+    """An empty local file, which this process removes when `owner` is collected or at exit."""
+    import tempfile
+    import weakref
+
+    with naming("temporary file"):
+        descriptor, location = tempfile.mkstemp(prefix="tfrkit-")
+    os.close(descriptor)
+    weakref.finalize(owner, _remove_scratch, location, os.getpid())
+    return location
+
+
+def _remove_scratch(location: str, creator: int) -> None:
+    if os.getpid() == creator:
+        with suppress(OSError):
+            os.remove(location)
+
+
+class _Spool(LocalFile):
+    def __init__(self, pipe: File) -> None:
+        super().__init__(scratch_file(self), pipe.path, None, pipe.identity)
+        with LocalSink(self.location, self.location) as sink:
+            sink.writelines(pipe.blocks())
+            self.size = sink.tell()
+
+    def sibling(self, name: str) -> None:
+        return None
+
+
+def spool(file: File) -> File:
+    """A copy of a pipe that can be read again, under the same `path`. Other files are kept."""
+    return _Spool(file) if file.is_pipe else file

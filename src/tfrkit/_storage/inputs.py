@@ -1,0 +1,180 @@
+"""From what a user typed to the shards to read, in order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from tfrkit._errors import StorageError, UsageError
+from tfrkit._storage.base import (
+    File,
+    Folder,
+    StorageOptions,
+    Store,
+    join,
+    split_name,
+    storage_error,
+)
+from tfrkit._storage.files import locate
+from tfrkit._storage.listing import glob, without_companions
+from tfrkit._storage.local import standard_input
+from tfrkit._storage.names import ShardSet, absent_shards, parse_shard_set
+from tfrkit._storage.tfds_folder import TfdsFolder, as_tfds_folder, newest_version
+
+__all__ = ["Inputs", "Paths", "Shard", "TfdsFolder", "find_inputs"]
+
+Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_MISSING_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A file to read.
+
+    In a TFDS folder, `start` and `stop` are the records that a slice takes, and `expected` is
+    the count in dataset_info.json. `relative` is its path below the folder given, else its name.
+    """
+
+    file: File
+    start: int = 0
+    stop: int | None = None
+    expected: int | None = None
+    split: str | None = None
+    relative: str = ""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`tfds` is set when all the shards come from one TFDS folder."""
+
+    shards: tuple[Shard, ...]
+    missing: tuple[str, ...]
+    tfds: TfdsFolder | None
+
+
+def find_inputs(
+    paths: Paths,
+    *,
+    split: str | None = None,
+    storage_options: StorageOptions = None,
+    every_split: bool = False,
+    allow_missing: bool = False,
+) -> Inputs:
+    """Expands files, folders, globs, shard sets, TFDS folders, URLs and `-`.
+
+    With `every_split`, no `split` means all of them. With `allow_missing`, shards that a set
+    lacks are listed and not raised.
+    """
+    given = [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
+    if not given or "" in given:
+        raise UsageError("no input was given: the path, or the list of paths, is empty.")
+    search = _Search("all" if split is None and every_split else split)
+    for path in given:
+        if path == "-":
+            search.add_file(standard_input())
+        else:
+            search.add(*locate(path, storage_options))
+    if split is not None and not search.tfds:
+        raise UsageError("a split can be chosen only from a TFDS folder, with a dataset_info.json.")
+    if search.missing and not allow_missing:
+        raise _missing_error(search.missing)
+    pipes = [shard.file.identity for shard in search.shards if shard.file.is_pipe]
+    if len(set(pipes)) < len(pipes):
+        raise UsageError("the same pipe is given twice, but can be read only once.")
+    alone = len(search.tfds) == 1 and all(shard.split is not None for shard in search.shards)
+    return Inputs(tuple(search.shards), tuple(search.missing), search.tfds[0] if alone else None)
+
+
+def _missing_error(missing: list[str]) -> StorageError:
+    first, *others = missing
+    if not others:
+        return storage_error(first, "this shard is missing")
+    names = [split_name(path)[1] for path in others[:_MISSING_SHOWN]]
+    more = f" and {len(others) - len(names):,} more" if len(others) > len(names) else ""
+    return storage_error(first, f"this shard is missing, as well as {', '.join(names)}{more}")
+
+
+@dataclass
+class _Search:
+    """Gathers what each path stands for."""
+
+    split: str | None
+    shards: list[Shard] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    tfds: list[TfdsFolder] = field(default_factory=list)
+
+    def add(self, store: Store, location: str) -> None:
+        folder, name = split_name(location)
+        before = len(self.shards), len(self.missing), len(self.tfds)
+        if found := store.find(location):
+            self._add_entry(store, found)
+            cause = "this folder holds no data files"
+        elif shard_set := parse_shard_set(name):
+            self._add_shard_set(store, folder, *shard_set)
+            return
+        elif store.is_pattern(location):
+            for match in glob(store, location):
+                self._add_entry(store, match)
+            cause = "no data files match this pattern"
+        else:
+            cause = store.not_found
+        if before == (len(self.shards), len(self.missing), len(self.tfds)):
+            raise storage_error(store.show(location), cause)
+
+    def add_file(self, file: File) -> None:
+        self.shards.append(Shard(file, relative=file.name))
+
+    def _add_entry(self, store: Store, entry: File | Folder) -> None:
+        if isinstance(entry, File):
+            self.add_file(entry)
+            return
+        found = list(self._walk(store, entry, "", frozenset()))
+        versions = [item for item, _ in found if isinstance(item, TfdsFolder)]
+        if versions and len(versions) == len(found):
+            found = [(newest_version(store.show(entry.location), versions), "")]
+        for item, relative in found:
+            if isinstance(item, TfdsFolder):
+                self._add_tfds(item, relative)
+            else:
+                self.shards.append(Shard(item, relative=relative))
+
+    def _walk(
+        self, store: Store, folder: Folder, relative: str, within: frozenset[Hashable]
+    ) -> Iterator[tuple[File | TfdsFolder, str]]:
+        if folder.identity in within:  # A link back to a folder that is being read.
+            return
+        entries = store.list(folder.location)
+        if tfds := as_tfds_folder(store, folder.location, entries):
+            yield tfds, relative
+            return
+        wanted = without_companions(store, entries)
+        absent = absent_shards(entry.name for entry in wanted if isinstance(entry, File))
+        self.missing += (store.show(join(folder.location, name)) for name in absent)
+        for entry in wanted:
+            below = join(relative, entry.name)
+            if isinstance(entry, File):
+                yield entry, below
+            else:
+                yield from self._walk(store, entry, below, within | {folder.identity})
+
+    def _add_tfds(self, folder: TfdsFolder, relative: str) -> None:
+        folder, windows = folder.choose(self.split)
+        self.tfds.append(folder)
+        files = folder.store.files_named(folder.location, [window.shard_name for window in windows])
+        for window, file in zip(windows, files, strict=True):
+            if file is None:
+                self.missing.append(join(folder.path, window.shard_name))
+                continue
+            below = join(relative, window.shard_name)
+            shard = Shard(file, window.start, window.stop, window.length, window.split, below)
+            self.shards.append(shard)
+
+    def _add_shard_set(self, store: Store, folder: str, shard_set: ShardSet, count: int) -> None:
+        names = [shard_set.name(index, count) for index in range(count)]
+        for name, file in zip(names, store.files_named(folder, names), strict=True):
+            if file is None:
+                self.missing.append(store.show(folder + name))
+            else:
+                self.add_file(file)

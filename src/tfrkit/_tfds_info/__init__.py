@@ -1,0 +1,1 @@
+"""The files that describe a TFDS dataset, parsed from text. No I/O."""
