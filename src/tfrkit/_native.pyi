@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from typing_extensions import Buffer
 
 _Kind: TypeAlias = Literal["bytes", "float", "int64"]
-_Stop: TypeAlias = Literal["more", "header", "payload", "limit"]
+_Stop: TypeAlias = Literal["more", "full", "header", "payload", "limit"]
 
 MAX_RECORD_BYTES: int
 

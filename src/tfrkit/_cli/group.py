@@ -1,0 +1,116 @@
+"""Finds the command, runs it, and turns its end into an exit status."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from tfrkit._cli.terminal import Messages, say
+from tfrkit._errors import Error, MissingExtraError, StorageError, UsageError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+COMMANDS = (
+    "cat",
+    "count",
+    "show",
+    "schema",
+    "stats",
+    "index",
+    "verify",
+    "repair",
+    "convert",
+    "reshard",
+    "diff",
+    "sql",
+    "extract",
+    "view",
+)
+
+BAD_DATA, WRONG_USAGE, DAMAGE_SKIPPED, CANNOT_ACCESS, INTERRUPTED = 1, 2, 3, 4, 130
+_STATUSES = {UsageError: WRONG_USAGE, MissingExtraError: WRONG_USAGE, StorageError: CANNOT_ACCESS}
+_OWN_FLAGS = ("-h", "--help", "--version")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_bare = not args and (ctx.resilient_parsing or sys.stdin.isatty())
+        if not is_bare and (not args or args[0] not in (*COMMANDS, *_OWN_FLAGS)):
+            args = ["cat", *args]
+        return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_options(ctx, formatter)
+        cat = self.get_command(ctx, "cat")
+        rows = (parameter.get_help_record(ctx) for parameter in (cat.params if cat else ()))
+        with formatter.section("Options of cat"):
+            formatter.write_dl([row for row in rows if row])
+
+    def invoke(self, ctx: click.Context) -> None:
+        # Here, because click itself would turn a closed pipe and Ctrl-C into status 1.
+        with Messages() as messages:
+            try:
+                super().invoke(ctx)
+                sys.stdout.flush()
+            except Error as error:
+                say(str(error))
+                statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+                ctx.exit(next(statuses, BAD_DATA))
+            except BrokenPipeError:
+                _drop_output()
+            except OSError as error:
+                _drop_output()
+                say(f"{error.filename or 'standard output'}: {error.strerror or error}.")
+                ctx.exit(CANNOT_ACCESS)
+            except MemoryError:
+                say("out of memory.")
+                ctx.exit(CANNOT_ACCESS)
+            except KeyboardInterrupt:
+                ctx.exit(INTERRUPTED)
+        if messages.saw_damage:
+            ctx.exit(DAMAGE_SKIPPED)
+
+
+def _drop_output() -> None:
+    """Keeps the interpreter's last flush from failing once more."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.command(
+    "tfr",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    subcommand_metavar="[COMMAND] [ARGS]...",
+)
+@click.version_option(package_name="tfrkit", message="tfr %(version)s")
+def tfr() -> None:
+    """Read, check, mend, convert and write TFRecord files.
+
+    With no command, tfr prints records as `tfr cat` does. An input is a file, a folder, a quoted
+    glob, a shard set (train@64), a TFDS folder or a URL; with none, it is standard input.
+
+    Example: tfr -f -n 3 train.tfrecord
+    """
+
+
+def main() -> None:
+    tfr(prog_name="tfr")

@@ -1,0 +1,80 @@
+"""The flags that commands share."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tfrkit._framing.containers import CONTAINERS
+
+Command = Callable[..., None]
+
+_READING_FLAGS = (
+    click.option(
+        "-r",
+        "--record",
+        default="auto",
+        metavar="TYPE",
+        help="auto, example, sequence_example, example_list, prediction_log, event, tensor, graph,"
+        " paddle, fields, raw, or a message's full name with --proto.",
+    ),
+    click.option(
+        "--select", multiple=True, metavar="NAME", help="Only this feature or glob; may repeat."
+    ),
+    click.option("--split", metavar="SPLIT", help="A TFDS folder's split, such as 'train[:10%]'."),
+    click.option("--proto", type=click.Path(), help="A .proto file or descriptor set, for -r."),
+    click.option(
+        "--container",
+        type=click.Choice(CONTAINERS),
+        default="auto",
+        metavar="KIND",
+        help=f"{', '.join(CONTAINERS)}.",
+    ),
+    click.option("--skip-damaged", is_flag=True, help="Go on at the next intact record."),
+    click.option("--max-damaged", metavar="SHARE", help="Skip damage up to a share, such as 1%."),
+    click.option("--index-dir", type=click.Path(), help="Where the indexes are."),
+)
+
+
+def reading_options(command: Command) -> Command:
+    """Adds the flags of `tfrkit.open`, and passes them as its keywords in `reading`."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        same = ("record", "split", "proto", "container", "max_damaged", "index_dir")
+        reading = {name: given.pop(name) for name in same}
+        reading["select"] = given.pop("select") or None
+        reading["on_damage"] = "skip" if given.pop("skip_damaged") else "raise"
+        command(reading=reading, **given)
+
+    return functools.reduce(lambda built, flag: flag(built), reversed(_READING_FLAGS), run)
+
+
+def _inputs_or_stdin(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> list[str]:
+    inputs = list(paths) or ["-"]
+    if "-" in inputs and not ctx.resilient_parsing and sys.stdin.isatty():
+        raise click.exceptions.NoArgsIsHelpError(ctx)
+    return inputs
+
+
+inputs_argument = click.argument(
+    "paths", metavar="[IN]...", nargs=-1, type=click.Path(readable=False), callback=_inputs_or_stdin
+)
+number_option = click.option(
+    "-n", "--number", type=click.IntRange(0), metavar="N", help="At most N records."
+)
+skip_option = click.option(
+    "--skip", type=click.IntRange(0), default=0, metavar="N", help="Start after N records."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+force_option = click.option("--force", is_flag=True, help="Replace an output that exists.")
+compression_option = click.option(
+    "--compression",
+    type=click.Choice(["auto", "none", "gzip", "zlib"]),
+    default="auto",
+    help="auto means gzip if the output ends in .gz.",
+)

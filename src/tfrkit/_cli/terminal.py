@@ -1,0 +1,103 @@
+"""Standard output for results; standard error for messages and progress bars."""
+
+from __future__ import annotations
+
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from tfrkit._errors import DamageWarning
+from tfrkit._progress import Task, displayed_by
+
+_SECONDS_BEFORE_BAR = 1.0
+
+
+def printable(text: str) -> str:
+    """Text from the data, with whatever a terminal would obey written as an escape."""
+    unsafe = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(f"tfr: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def write(data: bytes | memoryview) -> None:
+    """Writes results now, so that they stay in step with messages and with a slow input."""
+    view = memoryview(data)
+    while view:  # An unbuffered standard output may take only a part.
+        view = view[sys.stdout.buffer.write(view) :]
+    sys.stdout.buffer.flush()
+
+
+class Messages(ExitStack):
+    """While it is open, warnings are printed as messages, and long jobs draw a bar."""
+
+    saw_damage = False
+
+    def __enter__(self) -> Messages:
+        self.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = self._show
+        if sys.stderr.isatty():
+            self.enter_context(displayed_by(_bar))
+        return self
+
+    def _show(
+        self, message: Warning | str, category: type[Warning], *_: object, **__: object
+    ) -> None:
+        self.saw_damage |= issubclass(category, DamageWarning)
+        say(str(message))
+
+
+@contextmanager
+def without_bars() -> Iterator[None]:
+    """For results that stream: on a terminal, a bar would be drawn across them."""
+    with ExitStack() as stack:
+        if sys.stdout.isatty():
+            stack.enter_context(displayed_by(lambda _: ExitStack()))
+        yield
+
+
+_drawing = threading.Lock()
+
+
+@contextmanager
+def _bar(task: Task) -> Iterator[None]:
+    """Draws the outermost task only."""
+    if not _drawing.acquire(blocking=False):
+        yield
+        return
+    finished = threading.Event()
+    drawer = threading.Thread(target=_draw, args=(task, finished), daemon=True)
+    drawer.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        drawer.join()
+        _drawing.release()
+
+
+def _draw(task: Task, finished: threading.Event) -> None:
+    if finished.wait(_SECONDS_BEFORE_BAR):
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+    ) as bar:
+        row = bar.add_task(task.label, total=task.total, completed=task.done)
+        while not finished.wait(0.1):
+            bar.update(row, completed=task.done, refresh=True)

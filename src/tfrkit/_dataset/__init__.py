@@ -1,0 +1,1 @@
+"""A dataset: its options, its passes over the data, and the public class."""

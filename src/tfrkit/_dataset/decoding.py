@@ -1,0 +1,104 @@
+"""A dataset's record type, fixed once, and the messages about records that do not fit it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from tfrkit._dataset.options import Options
+from tfrkit._errors import DataError, LossWarning, place
+from tfrkit._framing.origin import Origin, error_at
+from tfrkit._framing.parts import Item
+from tfrkit._native import BadRecord, Chunk, Selection, WrongType
+from tfrkit._records.base import Reading, RecordType
+from tfrkit._records.recognition import fitting_name, named_type, recognise
+
+Result = TypeVar("Result")
+
+
+class Decoding:
+    def __init__(self, options: Options, recognised: str | None = None) -> None:
+        self._options = options
+        self.selection = None if options.select is None else Selection(list(options.select))
+        self._type: RecordType | None = None
+        self._told: set[str] = set()
+        if options.record != "auto":
+            self._type = named_type(options.record, options.proto, Reading(False, self.selection))
+        elif recognised:
+            self._type = named_type(recognised, None, Reading(True, self.selection))
+
+    def __reduce__(self) -> tuple[type[Decoding], tuple[Options, str | None]]:
+        return Decoding, (self._options, self._type.name if self._type else None)
+
+    @property
+    def is_settled(self) -> bool:
+        return self._type is not None
+
+    @property
+    def record_type(self) -> RecordType:
+        """Example, for a dataset that has shown no record."""
+        return self._type or named_type("example", None, Reading(True, self.selection))
+
+    def recognising(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            if self._type is None and isinstance(item, Chunk):
+                self._type = recognise(item, self.selection)
+            elif self._type is None and isinstance(item, Origin) and item.header:
+                self._type = recognise(Chunk([]), self.selection, header=item.header)
+            yield item
+
+    def attempt(
+        self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk
+    ) -> tuple[list[Result], DataError | None]:
+        """The result for the records before the first bad one, and the error about that one."""
+        error = None
+        while chunk:
+            try:
+                return [work(self.record_type, chunk)], error
+            except BadRecord as bad:
+                error, chunk = self.explain(bad, chunk), chunk[: bad.args[0]]
+        return [], error
+
+    def explain(self, bad: BadRecord, chunk: Chunk) -> DataError:
+        index, cause = bad.args
+        advice = ""
+        if isinstance(bad, WrongType):
+            fitting, ours = fitting_name(chunk[index : index + 1]), self.record_type.name
+            advice = f"Use -r {fitting} to read it."
+            if fitting == "fields" and self._decodes_leniently(chunk[index : index + 1]):
+                advice = f"Use -r {ours} to read it as protobuf would, or -r fields to see it all."
+        return error_at(chunk, index, cause, advice)
+
+    def report_unknown_fields(self) -> None:
+        found = self.record_type.unknown_field()
+        if found and self._is_news("unknown fields"):
+            origin, number, offset = found
+            warnings.warn(
+                f"{place(origin and origin.path, number, offset)}: fields that"
+                f" {self.record_type.name} does not have are left out, here and wherever else"
+                " they occur. Use -r auto or -r fields to see them.",
+                LossWarning,
+                stacklevel=2,
+            )
+
+    def report_unmatched(self) -> None:
+        for pattern in self.selection.unmatched() if self.selection else ():
+            if self._is_news(f"select {pattern}"):
+                warnings.warn(
+                    f"select {pattern!r} matched nothing in the records read.", stacklevel=2
+                )
+
+    def _is_news(self, subject: str) -> bool:
+        is_news = subject not in self._told
+        self._told.add(subject)
+        return is_news
+
+    def _decodes_leniently(self, chunk: Chunk) -> bool:
+        if not self.record_type.reading.strict:
+            return False
+        try:
+            named_type(self.record_type.name, None, Reading()).check(chunk)
+        except BadRecord:
+            return False
+        return True

@@ -1,0 +1,62 @@
+"""The options that every way of reading shares."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tfrkit._errors import UsageError
+from tfrkit._framing.containers import CONTAINERS
+from tfrkit._framing.parts import Framing
+
+if TYPE_CHECKING:
+    from tfrkit._records.recognition import Named, Proto
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keywords of `tfrkit.open`, checked."""
+
+    record: Named = "auto"
+    select: str | Iterable[str] | None = None
+    split: str | None = None
+    proto: Proto = None
+    container: str = "auto"
+    on_damage: str = "raise"
+    max_damaged: str | float | None = None
+    check_crc: bool = True
+    index_dir: str | os.PathLike[str] | None = None
+    storage_options: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("container", self.container, CONTAINERS)
+        check_choice("on_damage", self.on_damage, ("raise", "skip"))
+        if self.max_damaged is not None:
+            parse_share("max_damaged", self.max_damaged)
+        if self.select is not None:
+            patterns = (self.select,) if isinstance(self.select, str) else tuple(self.select)
+            object.__setattr__(self, "select", patterns)
+
+    @property
+    def framing(self) -> Framing:
+        skips = self.on_damage == "skip" or self.max_damaged is not None
+        return Framing(self.container, self.check_crc, skips)
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def parse_share(name: str, value: str | float) -> float:
+    """`"1%"` or `0.01`, as a number from 0 to 1."""
+    text = str(value).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise UsageError(f"{name} must be a share such as 1% or 0.01, not {value!r}")
+    return share

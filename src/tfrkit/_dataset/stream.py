@@ -1,0 +1,72 @@
+"""Steps between the files and the decoders. Each passes on the items that are not chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+
+from tfrkit._errors import Error, Fault
+from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
+from tfrkit._native import Chunk
+
+_FILES_AHEAD = 8
+_GROUP_BYTES = 512 << 10
+
+
+def read_parts(
+    parts: Sequence[Part], framing: Framing, meter: Meter
+) -> Generator[Item, None, None]:
+    announced = 1
+    for index, part in enumerate(parts):
+        for item in read_part(part, framing, meter):
+            yield item
+            # Not before a chunk is consumed, since the caller may want only the first record.
+            while isinstance(item, Chunk) and announced < min(index + _FILES_AHEAD + 1, len(parts)):
+                if announced > index and parts[announced].offset == 0:
+                    parts[announced].shard.file.prefetch()
+                announced += 1
+
+
+def windowed(items: Iterable[Item], skip: int, limit: int | None) -> Iterator[Item]:
+    """Drops `skip` records, and ends without reading on once `limit` more have passed."""
+    for item in items:
+        if not isinstance(item, Chunk):
+            if limit == 0:
+                return
+            yield item
+            continue
+        kept = item[skip : None if limit is None else skip + limit]
+        skip = max(0, skip - len(item))
+        if kept:
+            yield kept
+        if limit is not None:
+            limit -= len(kept)
+            if limit == 0:
+                return
+
+
+def grouped(items: Iterable[Item], size: int, *, stops_at_fault: bool) -> Iterator[Item]:
+    """Joins and cuts chunks so that each but the last holds a multiple of `size` records."""
+    held: list[Chunk] = []
+    count = nbytes = 0
+    try:
+        for item in items:
+            if not isinstance(item, Chunk):
+                if stops_at_fault and held and isinstance(item, Fault):
+                    yield Chunk.join(held)
+                    held = []
+                yield item
+                continue
+            held.append(item)
+            count += len(item)
+            nbytes += item.nbytes + 16 * len(item)
+            if count >= size and nbytes >= _GROUP_BYTES:
+                joined = Chunk.join(held)
+                rest = joined[count - count % size :]
+                held, count, nbytes = [rest] if rest else [], len(rest), rest.nbytes
+                yield joined[: len(joined) - count]
+    except Error:
+        if held:
+            yield Chunk.join(held)
+        raise
+    if held:
+        yield Chunk.join(held)

@@ -1,0 +1,76 @@
+"""Says what a file is, when it is not one that we read."""
+
+from __future__ import annotations
+
+import re
+
+
+def _compressed(codec: str, command: str) -> str:
+    return f"{codec}-compressed, which is not supported (try `{command} FILE | tfr`)"
+
+
+# Each is long enough not to be a damaged TFRecord header. Some hold TFRecord files within.
+_SIGNATURES = (
+    (rb"version https://git-lfs", "a Git LFS pointer (run `git lfs pull` to fetch the data)"),
+    (rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body))", "an HTML page"),
+    (rb"(\xef\xbb\xbf)?\s*<\?xml", "an XML document"),
+    (rb"PK(\x03\x04|\x05\x06)", "a zip archive"),
+    (rb".{257}ustar(\x0000|  \x00)", "a tar archive"),
+    (rb"7z\xbc\xaf\x27\x1c", "a 7z archive"),
+    (rb"PAR1", "a Parquet file (`tfr convert` reads those)"),
+    (rb"ARROW1", "an Arrow file (`tfr convert` reads those)"),
+    (rb"Obj\x01", "an Avro file"),
+    (rb"\x89HDF\r\n", "an HDF5 file"),
+    (rb"\x93NUMPY", "a NumPy array"),
+    (rb"SQLite format 3", "an SQLite database"),
+    (rb"%PDF-", "a PDF document"),
+    (rb"\x89PNG\r\n", "a PNG image"),
+    (rb"\xff\xd8\xff[\xc0-\xfe]", "a JPEG image"),
+    (rb"GIF8[79]a", "a GIF image"),
+    (rb"II\*\x00(?!\x00{4})|MM\x00\*", "a TIFF image"),
+    (rb"BM.{12}[\x0c\x28\x38\x6c\x7c]\x00{3}", "a BMP image"),
+    (rb"RIFF.{4}WEBP", "a WebP image"),
+    (rb"RIFF.{4}WAVE", "a WAV sound"),
+    (rb"\x28\xb5\x2f\xfd", _compressed("zstd", "zstd -dc")),
+    (rb"BZh[1-9]", _compressed("bzip2", "bzip2 -dc")),
+    (rb"\xfd7zXZ\x00", _compressed("xz", "xz -dc")),
+    (rb"\x04\x22\x4d\x18", _compressed("LZ4", "lz4 -dc")),
+    (rb"\xff\x06\x00\x00sNaPpY|\x82SNAPPY\x00", _compressed("Snappy", "snzip -dc")),
+)
+
+
+def known_format(head: bytes) -> str | None:
+    """The format whose signature `head` starts with."""
+    for signature, name in _SIGNATURES:
+        if re.match(signature, head, re.DOTALL):
+            return name
+    if _is_hadoop_snappy(head):
+        return _compressed("Hadoop Snappy", "hadoop fs -text")
+    return None
+
+
+def guess(head: bytes) -> str | None:
+    """A looser description, for bytes in which no record was found."""
+    if not head.strip(b"\0"):
+        return "all zeros"
+    if re.fullmatch(rb"[^\x00-\x08\x0e-\x1f]{3,}", head[:4096]):
+        is_json = head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
+        return "JSON text" if is_json else "text"
+    return None
+
+
+def read_varint(data: bytes | memoryview) -> tuple[int, int] | None:
+    """The value and size of the 32-bit varint at the front of `data`."""
+    value = 0
+    for index, byte in enumerate(data[:5]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, index + 1
+    return None
+
+
+def _is_hadoop_snappy(head: bytes) -> bool:
+    """No signature: a block's size, its first piece's compressed size, then Snappy's own size."""
+    block, packed = int.from_bytes(head[:4]), int.from_bytes(head[4:8])
+    size, _ = read_varint(head[8:]) or (0, 0)
+    return 0 < size <= block < 1 << 30 and size // 32 < packed <= size + size // 6 + 32
