@@ -48,7 +48,7 @@ class RecordType(ABC):
 
     @abstractmethod
     def check(self, chunk: Chunk) -> None:
-        """Raises unless every record decodes. Recognition and `verify` rest on this."""
+        """Raises unless every record decodes. `verify` rests on this."""
 
     @abstractmethod
     def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
@@ -57,6 +57,15 @@ class RecordType(ABC):
     @abstractmethod
     def rows(self, chunk: Chunk) -> Iterable[Row]:
         """A dict for each record. Any error is raised by the call, not by the iteration."""
+
+    def resembles(self, chunk: Chunk) -> bool:
+        """Raises like `check`. False where the records decode, but likely only by chance."""
+        self.check(chunk)
+        return True
+
+    def preamble(self, header: bytes, printing: Printing) -> bytes:
+        """What `tfr cat` prints at the start of a file that has a header."""
+        return b""
 
     def unknown_field(self) -> tuple[Any, int, int | None] | None:
         """The `Chunk.place` of a record whose unknown fields were passed over, if any was."""

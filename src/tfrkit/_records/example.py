@@ -24,7 +24,13 @@ class Example(FeatureType):
         self.decoder.check(chunk)
 
     def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
-        return self.decoder.json(chunk, flat=printing.flat)
+        if not (printing.text or printing.tensors):
+            return self.decoder.json(chunk, flat=printing.flat)
+        from tfrkit._records import example_printing
+
+        if printing.text:
+            return example_printing.as_text(self, chunk)
+        return example_printing.with_tensors(self, chunk, flat=printing.flat)
 
     def rows(self, chunk: Chunk) -> Iterable[Row]:
         return self.decoder.rows(chunk)

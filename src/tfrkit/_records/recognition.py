@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import importlib
 import os
+import warnings
 
-from tfrkit._errors import UsageError
+from tfrkit._errors import UsageError, place
 from tfrkit._native import BadRecord, Chunk, Selection
 from tfrkit._records.base import Reading, RecordType
 
@@ -13,34 +14,95 @@ from tfrkit._records.base import Reading, RecordType
 TYPES = {
     "example": ("example", "Example"),
     "sequence_example": ("example", "SequenceExample"),
+    "example_list": ("example_list", "ExampleList"),
+    "prediction_log": ("prediction_log", "PredictionLog"),
+    "event": ("event", "Event"),
+    "tensor": ("tensor", "Tensor"),
+    "graph": ("graph", "Graph"),
+    "paddle": ("paddle", "Paddle"),
+    "fields": ("fields", "Fields"),
+    "raw": ("raw", "Raw"),
 }
 
 Named = str | type
 Proto = str | os.PathLike[str] | None
 
+_HOW_TO_GET_NAMES = (
+    "these records are protobuf messages of an unknown type, so their fields go by number. "
+    "For names, give --proto FILE and -r full.Name (in Python, proto= and record=)."
+)
+
 
 def named_type(record: Named, proto: Proto, reading: Reading) -> RecordType:
-    """The type that the caller named."""
-    if not isinstance(record, str) or record not in TYPES:
-        raise UsageError(f"unknown record type {record!r}: use auto, {', '.join(TYPES)}")
+    """The type that the caller named. With `proto`, "auto" names the file's only message."""
+    if proto is not None or not isinstance(record, str):
+        return _user_type(record, proto, reading)
+    if record not in TYPES:
+        raise UsageError(
+            f"unknown record type {record!r}: use auto, {', '.join(TYPES)}, "
+            "or a message's full name with --proto"
+        )
     module, name = TYPES[record]
-    record_type: RecordType = getattr(importlib.import_module(f"{__package__}.{module}"), name)(
-        reading
+    record_class: type[RecordType] = getattr(
+        importlib.import_module(f"{__package__}.{module}"), name
     )
-    return record_type
+    return record_class(reading)
+
+
+def _user_type(record: Named, proto: Proto, reading: Reading) -> RecordType:
+    from tfrkit._records.message import UserMessage
+    from tfrkit._records.user_definitions import from_class, from_file
+
+    if proto is None:
+        return UserMessage(reading, *from_class(record))
+    if not isinstance(record, str):
+        raise UsageError("give a message class or proto, not both")
+    return UserMessage(reading, *from_file(proto, record))
 
 
 def fitting_name(chunk: Chunk) -> str:
     """The first type that accounts for every field of every record. It has no side effect."""
+    return _first_fit(chunk)[0]
+
+
+def recognise(
+    chunk: Chunk, selection: Selection | None, *, header: bytes | None = None
+) -> RecordType:
+    """The type of a dataset that starts with this chunk, in a file that has this header."""
+    name, refusals = ("paddle", {}) if header is not None else _first_fit(chunk)
+    if name in ("fields", "raw") and (note := _note(chunk, name, refusals)):
+        warnings.warn(note, UserWarning, stacklevel=2)
+    return named_type(name, None, Reading(strict=True, selection=selection))
+
+
+def _first_fit(chunk: Chunk) -> tuple[str, dict[str, tuple[int, str]]]:
+    """A type's name, and the index and cause of the record that ruled out each earlier type."""
+    refusals: dict[str, tuple[int, str]] = {}
+    # A Paddle sample means nothing by itself: its file's header tells it, and nothing else does.
+    origin = chunk.place(0)[0] if len(chunk) else None
+    if origin and origin.header is not None:
+        return "paddle", refusals
     for name in TYPES:
         try:
-            named_type(name, None, Reading(strict=True)).check(chunk)
-        except BadRecord:
-            continue
-        return name
-    return "example"
+            if name != "paddle" and _resembles(name, chunk):
+                break
+        except BadRecord as error:
+            refusals[name] = error.args[0], error.args[1]
+    return name, refusals
 
 
-def recognise(chunk: Chunk, selection: Selection | None) -> RecordType:
-    """The type of a dataset that starts with this chunk."""
-    return named_type(fitting_name(chunk), None, Reading(strict=True, selection=selection))
+def _resembles(name: str, chunk: Chunk) -> bool:
+    return named_type(name, None, Reading(strict=True)).resembles(chunk)
+
+
+def _note(chunk: Chunk, chosen: str, refusals: dict[str, tuple[int, str]]) -> str | None:
+    """Why records go without names: one of them spoiled a type, or their type is unknown."""
+    for name, (index, cause) in refusals.items():
+        if chunk[:index].nbytes and _resembles(name, chunk[:index]):
+            origin, number, offset = chunk.place(index)
+            return (
+                f"{place(origin and origin.path, number, offset)}: {cause}. The records before it "
+                f"read as {name}, but because of this one all are read as {chosen}. "
+                f"Give -r {name} to insist."
+            )
+    return _HOW_TO_GET_NAMES if chosen == "fields" else None

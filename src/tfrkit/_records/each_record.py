@@ -1,0 +1,78 @@
+"""Steps through a chunk in Python, for the record types that the core does not decode."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from tfrkit._errors import DataError
+from tfrkit._native import BadRecord, Chunk, WrongType
+from tfrkit._records.base import Printing, Row, StructType
+from tfrkit._records.definitions import Misfit
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+T = TypeVar("T")
+
+
+def each(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
+    """Converts one item for each record, and blames a `DataError` on that record."""
+    results: list[T] = []
+    try:
+        for item in items:
+            results.append(convert(item))
+    except DataError as error:
+        blame = WrongType if isinstance(error, Misfit) else BadRecord
+        raise blame(len(results), error.cause) from None
+    return results
+
+
+def joined(lines: Iterable[str]) -> bytes:
+    return "".join([f"{line}\n" for line in lines]).encode()
+
+
+class RecordByRecord(StructType, Generic[T]):
+    """A type that decodes each payload to a `T`, and makes every output from that."""
+
+    @abstractmethod
+    def decoded(self, chunk: Chunk) -> Iterable[T]:
+        """Decodes each record as it is asked for, raising a `DataError` if it cannot."""
+
+    @abstractmethod
+    def json(self, record: T, printing: Printing) -> str: ...
+
+    @abstractmethod
+    def text(self, record: T) -> str:
+        """Protobuf text format, every line ending in a newline."""
+
+    @abstractmethod
+    def row(self, record: T) -> Row: ...
+
+    def cells(self, record: T) -> Row:
+        """The record as pyarrow takes it for `arrow_schema`."""
+        return self.row(record)
+
+    def is_selected(self, name: str) -> bool:
+        return self.reading.selection is None or self.reading.selection.matches(name)
+
+    def selected(self, members: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in members.items() if self.is_selected(name)}
+
+    def check(self, chunk: Chunk) -> None:
+        each(self.decoded(chunk), lambda _: None)
+
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
+        if printing.text:
+            return joined(each(self.decoded(chunk), self.text))
+        return joined(each(self.decoded(chunk), lambda record: self.json(record, printing)))
+
+    def rows(self, chunk: Chunk) -> Iterable[Row]:
+        return each(self.decoded(chunk), self.row)
+
+    def batch(self, chunk: Chunk) -> pa.RecordBatch:
+        import pyarrow as pa
+
+        structs = pa.array(each(self.decoded(chunk), self.cells), pa.struct(self.arrow_schema()))
+        return pa.RecordBatch.from_struct_array(structs)

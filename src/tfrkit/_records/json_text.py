@@ -1,0 +1,136 @@
+"""Values as JSON text in tfreader's dialect, which writes floats as Java does."""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfrkit._errors import DataError
+from tfrkit._records.tensor_codec import MAX_FILL_BYTES
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# JSON lets these through, and terminals obey them.
+HIGH_CONTROLS = re.compile("[\x7f-\x9f]")
+_NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
+_BLOCK = 1 << 16
+_quote = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def json_string(text: str) -> str:
+    return HIGH_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", _quote(text))
+
+
+def json_base64(data: bytes) -> str:
+    return f'"{base64.b64encode(data).decode()}"'
+
+
+def json_bytes(data: bytes) -> str:
+    """Text if it is UTF-8, and otherwise base64."""
+    try:
+        return json_string(data.decode())
+    except UnicodeDecodeError:
+        return json_base64(data)
+
+
+def json_bool(value: bool) -> str:
+    return "true" if value else "false"
+
+
+def json_double(value: float) -> str:
+    return _java_style(value, value)
+
+
+def json_float(value: float) -> str:
+    """The shortest text that reads back as the same float32."""
+    return _java_style(float(str(np.float32(value))), value)
+
+
+def _java_style(shortest: float, exact: float) -> str:
+    text = repr(shortest)
+    if shortest == 0 or 1e-3 <= abs(shortest) < 1e7:
+        return text
+    if text in _NOT_FINITE:
+        return _NOT_FINITE[text]
+    mantissa, _, exponent = f"{Decimal(text):E}".partition("E")
+    mantissa = mantissa.rstrip("0")
+    if len(mantissa.strip("-.")) == 1:  # Java gives two digits at least, and the closest two.
+        mantissa, _, exponent = f"{exact:.1E}".partition("E")
+    return f"{mantissa}E{int(exponent)}"
+
+
+def json_list(items: Iterable[str]) -> str:
+    return f"[{','.join(items)}]"
+
+
+def json_object(members: Iterable[tuple[str, str]]) -> str:
+    """From keys, and values that are already JSON."""
+    return "{" + ",".join([f"{json_string(key)}:{value}" for key, value in members]) + "}"
+
+
+def nested_lists(array: NDArray[Any]) -> str:
+    """A tensor's values. A scalar is bare, and a complex number is `[real, imaginary]`."""
+    if not array.size and math.prod(array.shape[: array.shape.index(0)]) * 8 > MAX_FILL_BYTES:
+        raise DataError(f"a tensor of shape {list(array.shape)} is too many empty lists to print")
+    return _nest(array, _element_printer(array))
+
+
+def _element_printer(array: NDArray[Any]) -> Callable[[Any], str]:
+    if array.dtype.kind == "c":
+        part = _element_printer(array.real)
+        return lambda value: f"[{part(value.real)},{part(value.imag)}]"
+    if array.dtype == np.float64:
+        return json_double
+    return _BY_KIND.get(array.dtype.kind, json_float)
+
+
+_BY_KIND: dict[str, Callable[[Any], str]] = {"O": json_bytes, "b": json_bool, "i": str, "u": str}
+
+
+def _nest(array: NDArray[Any], element: Callable[[Any], str]) -> str:
+    if array.ndim == 0:
+        return element(array.item())
+    if array.ndim > 1:
+        return json_list([_nest(row, element) for row in array])
+    # In blocks, since a Python object for every value at once would dwarf the tensor.
+    blocks = (array[start : start + _BLOCK].tolist() for start in range(0, len(array), _BLOCK))
+    return json_list(",".join(map(element, block)) for block in blocks)
+
+
+def tensor_members(array: NDArray[Any]) -> dict[str, Any]:
+    """A decoded tensor as rows and JSON give it."""
+    dtype = "string" if array.dtype == object else array.dtype.name
+    return {"dtype": dtype, "shape": list(array.shape), "values": array}
+
+
+def json_plain(value: Any) -> str:
+    """Plain Python values, and arrays."""
+    return _BY_TYPE[type(value)](value)
+
+
+def _json_dict(members: dict[str, Any]) -> str:
+    return json_object([(key, json_plain(value)) for key, value in members.items()])
+
+
+_BY_TYPE: dict[type, Callable[[Any], str]] = {
+    dict: _json_dict,
+    OrderedDict: _json_dict,
+    list: lambda items: json_list([json_plain(item) for item in items]),
+    np.ndarray: nested_lists,
+    bytes: json_bytes,
+    str: json_string,
+    int: str,
+    bool: json_bool,
+    type(None): lambda _: "null",
+    float: json_double,
+    np.float32: lambda value: json_float(float(value)),
+}
