@@ -1,0 +1,254 @@
+"""features.json, in its old and new forms, as a flat list of the features that hold values."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from tfrkit._errors import DataError
+
+FEATURES_NAME = "features.json"
+MAX_DEPTH = 100
+
+Shape: TypeAlias = tuple[int | None, ...]
+Role: TypeAlias = Literal["tensor", "text", "image", "video", "audio", "box", "label", "unknown"]
+_Content: TypeAlias = dict[str, Any]
+
+_DTYPES = r"bool|string|u?int(8|16|32|64)|float(16|32|64)|bfloat16"
+# The fields of TFDS's Feature message, of which one holds the content.
+_CONTENT_KEYS = (
+    "featuresDict", "sequence", "tensor", "classLabel", "image", "video", "audio", "boundingBox",
+    "text", "translation",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Level:
+    """A Sequence, Dataset or Video, which puts one dimension before those of all inside it."""
+
+    path: tuple[str, ...]
+    length: int | None
+    class_name: str
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A declared feature that holds values. `shape` is that of one element, within `levels`."""
+
+    path: tuple[str, ...]
+    levels: tuple[Level, ...] = ()
+    class_name: str = ""
+    role: Role = "unknown"
+    dtype: str = "string"
+    shape: Shape = ()
+    # Except with "none", an element is one bytes value. A "file" is audio, and stays as bytes.
+    encoding: Literal["none", "bytes", "zlib", "image", "file"] = "none"
+    optional: bool = False
+    has_classes: bool = False
+    sample_rate: int | None = None
+    # TFDS's name for the order of the four numbers: REL_YXYX, REL_XYXY, YXYX, XYXY or XYWH.
+    box_format: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return "/".join(self.path)
+
+    @cached_property
+    def lengths(self) -> Shape:
+        return tuple(level.length for level in self.levels)
+
+    @property
+    def full_shape(self) -> Shape:
+        return self.lengths + self.shape
+
+    @cached_property
+    def stores_shape(self) -> bool:
+        """Whether each element is stored as `KEY/shape` and `KEY/value`."""
+        return self.encoding in ("bytes", "zlib") and self.shape.count(None) > 1
+
+    @property
+    def labels_name(self) -> str:
+        return "-".join(name.replace("/", ".") for name in self.path) + ".labels.txt"
+
+
+def parse_features(text: bytes, path: str) -> tuple[Leaf, ...]:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"not valid JSON ({error})", path) from error
+    try:
+        leaves = tuple(_leaves(document, Leaf(())))
+    except _MalformedError as error:
+        raise DataError(str(error), path) from error
+    if any(not leaf.path and leaf.role != "unknown" for leaf in leaves):
+        raise DataError("its outermost feature is not a dict of features", path)
+    return leaves
+
+
+class _MalformedError(Exception):
+    pass
+
+
+def _leaves(node: Any, place: Leaf) -> Iterator[Leaf]:
+    """The leaves of a node, each a copy of `place`, which says where the node is."""
+    try:
+        if len(place.path) + len(place.levels) > MAX_DEPTH:
+            raise ValueError(f"features nest more than {MAX_DEPTH} deep")
+        class_name, content, is_proto = _unwrap(node)
+        place = replace(place, class_name=class_name)
+        if class_name == "FeaturesDict":
+            for name, inner in (content.get("features", {}) if is_proto else content).items():
+                yield from _leaves(inner, replace(place, path=(*place.path, name)))
+        elif class_name in ("Sequence", "Dataset"):
+            # Protobuf leaves a length of 0 out.
+            length = content.get("length", 0 if is_proto else None)
+            yield from _leaves(content["feature"], _within(place, _dimension(length)))
+        else:
+            fields = {_camel_case(name): value for name, value in content.items()}
+            yield from _CLASSES.get(class_name, _unknown)(fields, place)
+    except (
+        AttributeError,
+        KeyError,
+        OverflowError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        subject = f"feature {place.key!r}" if place.path else "the outermost feature"
+        reason = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise _MalformedError(f"{subject} cannot be read ({reason})") from error
+
+
+def _unwrap(node: Any) -> tuple[str, _Content, bool]:
+    """The class, its content, and whether that is a protobuf message as JSON."""
+    if not isinstance(node, dict):
+        raise ValueError("it is not a JSON object")
+    if "type" in node:
+        name, content, is_proto = node["type"], node["content"], bool(node.get("proto_cls"))
+    else:
+        node = {_camel_case(key): value for key, value in node.items()}
+        name, is_proto = node["pythonClassName"], "jsonFeature" not in node
+        found = next((node[key] for key in _CONTENT_KEYS if key in node), {})
+        content = found if is_proto else node["jsonFeature"].get("json", {})
+    content = json.loads(content) if isinstance(content, str) else content
+    return name.rpartition(".")[2], content, is_proto
+
+
+def _camel_case(name: str) -> str:
+    return re.sub(r"_([a-z])", lambda match: match[1].upper(), name)
+
+
+def _within(place: Leaf, length: int | None) -> Leaf:
+    return replace(place, levels=(*place.levels, Level(place.path, length, place.class_name)))
+
+
+def _dimension(value: Any) -> int | None:
+    if value is not None and not re.fullmatch(r"-1|\d{1,18}", str(value)):
+        raise ValueError(f"{value!r} is not a dimension")
+    return None if value is None or int(value) < 0 else int(value)
+
+
+def _shape(content: _Content, default: Shape = ()) -> Shape:
+    shape = content.get("shape") or default
+    dimensions = shape.get("dimensions", ()) if isinstance(shape, dict) else shape
+    if not isinstance(dimensions, list | tuple):
+        raise ValueError(f"{dimensions!r} is not a list of dimensions")
+    return tuple(map(_dimension, dimensions))
+
+
+def _dtype(name: Any) -> str:
+    if not re.fullmatch(_DTYPES, str(name)):
+        raise ValueError(f"TFDS does not store the dtype {name!r}")
+    return str(name)
+
+
+def _unknown(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    yield place
+
+
+def _tensor(content: _Content, place: Leaf, role: Role = "tensor") -> Iterator[Leaf]:
+    encoding: Any = (content.get("encoding") or "none").lower()
+    dtype = _dtype(content["dtype"])
+    if encoding not in (("none",) if dtype == "string" else ("none", "bytes", "zlib")):
+        raise ValueError(f"TFDS has no encoding {encoding!r} for {dtype}")
+    shape, optional = _shape(content), content.get("optional") is True
+    # Nothing stored says where one unknown dimension would end and the next begin.
+    unknown = shape.count(None) + (len(place.lengths) > 1 or place.lengths == (None,))
+    if encoding == "none" and unknown > 1:
+        yield replace(place, class_name=f"{place.class_name} with several unknown dimensions")
+    else:
+        yield replace(
+            place, role=role, dtype=dtype, shape=shape, encoding=encoding, optional=optional
+        )
+
+
+def _text(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    if content.get("useEncoder"):
+        return _tensor({"dtype": "int64", "shape": [None]}, place)
+    return _tensor({"dtype": "string"}, place, "text")
+
+
+def _label(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    yield replace(place, role="label", dtype="int64", has_classes=True)
+
+
+def _box(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    box_format = str(content.get("bboxFormat") or "REL_YXYX")
+    yield replace(place, role="box", dtype="float32", shape=(4,), box_format=box_format)
+
+
+def _audio(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    place = replace(place, sample_rate=int(content.get("sampleRate") or 0) or None)
+    if content.get("lazyDecode"):
+        return iter([replace(place, role="audio", encoding="file")])
+    return _tensor({"dtype": "int64", "shape": [None]} | content, place, "audio")
+
+
+def _image(content: _Content, place: Leaf, role: Role = "image") -> Iterator[Leaf]:
+    dtype, shape = _dtype(content.get("dtype") or "uint8"), _shape(content, (None, None, 3))
+    if dtype not in ("uint8", "uint16", "float32") or len(shape) not in (3, 4):
+        raise ValueError(f"an image cannot be {dtype} with {len(shape)} dimensions")
+    if shape[-1] not in (None, 0, 1, 2, 3, 4):
+        raise ValueError(f"an image cannot have {shape[-1]} channels")
+    # TensorFlow takes 0 channels to mean as many as the file has.
+    shape = (*shape[:-1], shape[-1] or None)
+    yield replace(place, role=role, dtype=dtype, shape=shape, encoding="image")
+
+
+def _labeled_image(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    shape = _shape(content, (None, None, 1))
+    return _image(content | {"shape": shape}, replace(place, has_classes=True))
+
+
+def _video(content: _Content, place: Leaf) -> Iterator[Leaf]:
+    length, *frame = _shape(content, (None, None, None, 3))
+    return _image(content | {"shape": frame}, _within(place, length), "video")
+
+
+def _texts(names: Any, place: Leaf) -> Iterator[Leaf]:
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"{names!r} is not a list of languages")
+    for name in names:
+        yield replace(place, path=(*place.path, name), class_name="Text", role="text")
+
+
+_CLASSES: dict[str, Callable[[_Content, Leaf], Iterator[Leaf]]] = {
+    "Audio": _audio,
+    "BBox": _box,
+    "BBoxFeature": _box,
+    "ClassLabel": _label,
+    "Image": _image,
+    "LabeledImage": _labeled_image,
+    "Scalar": _tensor,
+    "Tensor": _tensor,
+    "Text": _text,
+    "Translation": lambda content, place: _texts(content["languages"], place),
+    "TranslationVariableLanguages": lambda _, place: _texts(
+        ["language", "translation"], _within(place, None)
+    ),
+    "Video": _video,
+}

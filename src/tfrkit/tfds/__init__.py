@@ -1,0 +1,1 @@
+"""TensorFlow Datasets and RLDS folders, without TensorFlow."""
