@@ -3,9 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from tfrkit._errors import DataError, place
 
 Kind = Literal["bytes", "float", "int64"]
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The first record in which a feature has a kind."""
+
+    kind: Kind
+    path: str | None
+    record: int
+    offset: int | None
+
+    def __str__(self) -> str:
+        return f"{self.kind} in {place(self.path, self.record)}"
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,11 @@ class FeatureSchema:
     max_length: int | None
     # Of bytes: every value is UTF-8 "text", or an "image"; else "other".
     content: Literal["text", "image", "other"] | None = None
+    # Of a feature list.
+    min_steps: int | None = None
+    max_steps: int | None = None
+    # Of a mixed feature: a record of each kind, in the order met.
+    conflict: tuple[Sighting, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,3 +53,26 @@ class Schema:
     feature_lists: dict[str, FeatureSchema] = field(default_factory=dict)
     record_type: str = "example"
     sampled: bool = False
+    # For messages that have a definition in place of features: each column's Arrow type.
+    columns: dict[str, str] = field(default_factory=dict)
+
+    def to_spec(self) -> dict[str, Any]:
+        """A spec with which `parse` reads every record that this schema describes."""
+        from tfrkit._schema.suggestion import suggest_spec
+
+        refuse_mixed(self)
+        return suggest_spec(self)
+
+
+def refuse_mixed(schema: Schema) -> None:
+    """Stops typed output if a feature has several kinds, and names a record of each."""
+    advice = "A column has one type. Leave the feature out with --select, or read the files apart."
+    for name, feature in (*schema.features.items(), *schema.feature_lists.items()):
+        if feature.kind != "mixed":
+            continue
+        if len(feature.conflict) < 2:
+            raise DataError(f"feature {name!r} holds several kinds.", advice=advice)
+        first, second, *rest = feature.conflict
+        others = " and ".join(map(str, (first, *rest)))
+        cause = f"feature {name!r} holds {second.kind}, but {others}"
+        raise DataError(cause, second.path, second.record, second.offset, advice)

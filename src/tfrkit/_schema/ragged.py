@@ -1,0 +1,61 @@
+"""Rows of different lengths."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Ragged:
+    """Row `i` is `values[row_splits[i]:row_splits[i + 1]]`. `values` may be a `Ragged` too."""
+
+    __slots__ = ("row_splits", "values")
+
+    def __init__(self, values: NDArray[Any] | Ragged, row_splits: NDArray[Any]) -> None:
+        self.values = values
+        self.row_splits = row_splits
+
+    def __len__(self) -> int:
+        return len(self.row_splits) - 1
+
+    def __repr__(self) -> str:
+        return f"Ragged(values={self.values!r}, row_splits={self.row_splits!r})"
+
+    def to_list(self) -> list[Any]:
+        """The rows as nested lists."""
+        values = self.values
+        items = values.to_list() if isinstance(values, Ragged) else values.tolist()
+        return [items[start:end] for start, end in pairwise(self.row_splits.tolist())]
+
+    def to_dense(self, default_value: Any = None) -> NDArray[Any]:
+        """The rows padded to the longest, with `default_value`, or else 0 or `b""`."""
+        values = self.values
+        items = values.to_dense(default_value) if isinstance(values, Ragged) else np.asarray(values)
+        lengths = np.diff(self.row_splits)
+        longest = int(lengths.max(initial=0))
+        if default_value is None:
+            default_value = b"" if items.dtype.kind == "O" else 0
+        dense = np.empty((len(lengths), longest, *items.shape[1:]), items.dtype)
+        # Not `np.full`, which would pass bytes through a dtype that drops their last NULs.
+        dense.fill(default_value.encode() if isinstance(default_value, str) else default_value)
+        dense[np.arange(longest) < lengths[:, None]] = items
+        return dense
+
+
+def cut(rows: NDArray[Any] | Ragged, start: int, stop: int) -> NDArray[Any] | Ragged:
+    """Rows `start` to `stop`, sharing their values."""
+    if not isinstance(rows, Ragged):
+        return rows[start:stop]
+    splits = rows.row_splits[start : stop + 1]
+    first = splits[0]
+    return Ragged(cut(rows.values, first, splits[-1]), splits - first)
+
+
+def splits_of(lengths: NDArray[Any], dtype: Any = np.int64) -> NDArray[Any]:
+    """The row splits of rows with these lengths."""
+    splits = np.zeros(len(lengths) + 1, dtype)
+    np.cumsum(lengths, out=splits[1:])
+    return splits

@@ -1,0 +1,85 @@
+"""Adds up what the core tallies in each chunk into a schema."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal
+
+from tfrkit._schema.schema import FeatureSchema, Kind, Schema, Sighting
+
+if TYPE_CHECKING:
+    from tfrkit._native import Chunk, Tally
+
+
+def _either(pick: Callable[[int, int], int], old: int | None, new: int | None) -> int | None:
+    return old if new is None else new if old is None else pick(old, new)
+
+
+class _Total:
+    def __init__(self) -> None:
+        self.present = self.no_kind = self.empty = 0
+        self.text = self.images = self.others = 0
+        self.min_length: int | None = None
+        self.max_length: int | None = None
+        self.min_steps: int | None = None
+        self.max_steps: int | None = None
+        self.sightings: dict[Kind, Sighting] = {}
+
+    def add(self, chunk: Chunk, tally: Tally) -> None:
+        self.present += tally.present
+        self.no_kind += tally.no_kind
+        self.empty += tally.empty
+        self.text += tally.text_values
+        self.images += tally.image_values
+        self.others += tally.other_values
+        self.min_length = _either(min, self.min_length, tally.min_length)
+        self.max_length = _either(max, self.max_length, tally.max_length)
+        self.min_steps = _either(min, self.min_steps, tally.min_steps)
+        self.max_steps = _either(max, self.max_steps, tally.max_steps)
+        for kind, index in sorted(tally.kinds.items(), key=lambda seen: seen[1]):
+            if kind not in self.sightings:
+                origin, number, offset = chunk.place(index)
+                self.sightings[kind] = Sighting(kind, origin and origin.path, number, offset)
+
+    def content(self) -> Literal["text", "image", "other"] | None:
+        if self.others or (self.text and self.images):
+            return "other"
+        return "text" if self.text else "image" if self.images else None
+
+    def schema(self) -> FeatureSchema:
+        is_mixed = len(self.sightings) > 1
+        return FeatureSchema(
+            kind="mixed" if is_mixed else next(iter(self.sightings), None),
+            present=self.present,
+            no_kind=self.no_kind,
+            empty=self.empty,
+            min_length=self.min_length,
+            max_length=self.max_length,
+            content=self.content(),
+            min_steps=self.min_steps,
+            max_steps=self.max_steps,
+            conflict=tuple(self.sightings.values()) if is_mixed else (),
+        )
+
+
+class Survey:
+    """Takes the tallies of chunks, in the dataset's order."""
+
+    def __init__(self) -> None:
+        self.records = 0
+        self._totals: dict[tuple[bool, str], _Total] = {}
+
+    def add(self, chunk: Chunk, tallies: Iterable[Tally]) -> None:
+        self.records += len(chunk)
+        for tally in tallies:
+            key = tally.is_list, tally.name
+            if key not in self._totals:
+                self._totals[key] = _Total()
+            self._totals[key].add(chunk, tally)
+
+    def schema(self, record_type: str, *, sampled: bool = False) -> Schema:
+        features: dict[str, FeatureSchema] = {}
+        lists: dict[str, FeatureSchema] = {}
+        for (is_list, name), total in sorted(self._totals.items()):
+            (lists if is_list else features)[name] = total.schema()
+        return Schema(self.records, features, lists, record_type, sampled)
