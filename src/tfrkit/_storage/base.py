@@ -1,6 +1,7 @@
 """What every kind of storage offers: files to read, and a store to list and change.
 
-A `location` is a local path or a whole URL. It may hold a secret; a `path` never does.
+A location is a local path or a URL. Passwords and signatures stay inside the store, so any
+location may be shown. A local file's `location` is absolute, and its `path` is as it was given.
 """
 
 from __future__ import annotations
@@ -19,11 +20,21 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def storage_error(path: str, cause: str | OSError) -> StorageError:
+class NotFoundError(StorageError):
+    """A server says that there is no such thing."""
+
+
+class DeniedError(StorageError):
+    """A server refuses the credentials, or their absence."""
+
+
+def storage_error(
+    path: str, cause: str | OSError, kind: type[StorageError] = StorageError
+) -> StorageError:
     if isinstance(cause, OSError):
         text = cause.strerror or str(cause)
         cause = text[:1].lower() + text[1:]
-    error = StorageError(f"{path}: {cause}.")
+    error = kind(f"{path}: {cause}.")
     error.path = path
     return error
 
@@ -109,7 +120,7 @@ class File(ABC):
 
 @dataclass(frozen=True)
 class Folder:
-    location: str
+    path: str
     name: str
     identity: Hashable
 
@@ -174,6 +185,7 @@ class Store(ABC):
 
     # Whether a folder is a thing that can be renamed in one step, and not just a prefix.
     has_folders = True
+    is_remote = False
     read_only = False
     not_found = "no such file or directory"
 
@@ -209,13 +221,6 @@ class Store(ABC):
         found = self.map(self.find, [join(folder, name) for name in names])
         return [entry if isinstance(entry, File) else None for entry in found]
 
-    def show(self, location: str) -> str:
-        """The location as messages may show it."""
-        return location
-
-    def is_pattern(self, location: str) -> bool:
-        return any(character in location for character in "*?[")
-
-    def map(self, action: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterable[_Result]:
+    def map(self, action: Callable[[_Item], _Result], items: Iterable[_Item]) -> Sequence[_Result]:
         """Finishes an action on each item; at once, where each has to wait for a server."""
         return [action(item) for item in items]

@@ -18,19 +18,18 @@ def temporary_name(location: str) -> str:
 
 
 def check_replaceable(
-    store: Store, old: Iterable[File | Folder], inputs: Sequence[File], *, overwrite: bool
+    old: Iterable[File | Folder], inputs: Sequence[File], *, overwrite: bool
 ) -> None:
     old = list(old)
     read = {file.identity: file for file in inputs}
     for entry in old:
         if isinstance(entry, Folder):
-            raise UsageError(f"{store.show(entry.location)} is a folder: give a file's name.")
+            raise UsageError(f"{entry.path} is a folder: give a file's name.")
         if file := read.get(entry.identity):
             same = "" if file.path == entry.path else f" ({file.path})"
             raise UsageError(f"{entry.path} is also an input{same}: choose another output.")
-    for entry in old:
-        if isinstance(entry, File) and not overwrite:
-            raise exists_error(entry.path)
+    if old and not overwrite:
+        raise exists_error(old[0].path)
 
 
 def exists_error(path: str) -> UsageError:

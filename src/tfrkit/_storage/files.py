@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 
-from tfrkit._storage.base import File, StorageOptions, Store, Stream, naming
-from tfrkit._storage.local import LocalFile, LocalSink, LocalStore
+from tfrkit._storage.base import File, StorageOptions, Store, Stream
+from tfrkit._storage.local import LocalFile, LocalSink, LocalStore, ScratchFile
 
 __all__ = ["File", "Stream", "locate", "locate_file", "spool"]
 
@@ -20,7 +19,7 @@ def locate(
     if location.startswith("file://"):
         return LocalStore(), location.removeprefix("file://")
     if re.match(r"[A-Za-z][\w+.-]+://", location):
-        from tfrkit._storage.remote import remote_store
+        from tfrkit._storage.remote.store import remote_store
 
         return remote_store(location, storage_options)
     return LocalStore(), os.path.expanduser(location) if location.startswith("~/") else location
@@ -35,30 +34,14 @@ def locate_file(
     return found if isinstance(found, File) else None
 
 
-def scratch_file(owner: object) -> str:
-    """An empty local file, which this process removes when `owner` is collected or at exit."""
-    import tempfile
-    import weakref
-
-    with naming("temporary file"):
-        descriptor, location = tempfile.mkstemp(prefix="tfrkit-")
-    os.close(descriptor)
-    weakref.finalize(owner, _remove_scratch, location, os.getpid())
-    return location
-
-
-def _remove_scratch(location: str, creator: int) -> None:
-    if os.getpid() == creator:
-        with suppress(OSError):
-            os.remove(location)
-
-
 class _Spool(LocalFile):
     def __init__(self, pipe: File) -> None:
-        super().__init__(scratch_file(self), pipe.path, None, pipe.identity)
+        scratch = ScratchFile()
+        super().__init__(scratch.location, pipe.path, None, pipe.identity)
         with LocalSink(self.location, self.location) as sink:
             sink.writelines(pipe.blocks())
             self.size = sink.tell()
+        self._scratch = scratch
 
     def sibling(self, name: str) -> None:
         return None

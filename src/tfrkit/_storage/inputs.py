@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.base import (
+    DeniedError,
     File,
     Folder,
     StorageOptions,
@@ -20,7 +21,7 @@ from tfrkit._storage.base import (
 from tfrkit._storage.files import locate
 from tfrkit._storage.listing import glob, without_companions
 from tfrkit._storage.local import standard_input
-from tfrkit._storage.names import ShardSet, absent_shards, parse_shard_set
+from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
 from tfrkit._storage.tfds_folder import TfdsFolder, as_tfds_folder, newest_version
 
 __all__ = ["Inputs", "Paths", "Shard", "TfdsFolder", "find_inputs"]
@@ -71,11 +72,10 @@ def find_inputs(
     if not given or "" in given:
         raise UsageError("no input was given: the path, or the list of paths, is empty.")
     search = _Search("all" if split is None and every_split else split)
-    for path in given:
-        if path == "-":
-            search.add_file(standard_input())
-        else:
-            search.add(*locate(path, storage_options))
+    places = [locate(path, storage_options) for path in given]
+    slowest = max((store for store, _ in places), key=lambda store: store.is_remote)
+    for place, found in zip(places, slowest.map(_find_exactly, places), strict=True):
+        search.add(*place, found)
     if split is not None and not search.tfds:
         raise UsageError("a split can be chosen only from a TFDS folder, with a dataset_info.json.")
     if search.missing and not allow_missing:
@@ -85,6 +85,19 @@ def find_inputs(
         raise UsageError("the same pipe is given twice, but can be read only once.")
     alone = len(search.tfds) == 1 and all(shard.split is not None for shard in search.shards)
     return Inputs(tuple(search.shards), tuple(search.missing), search.tfds[0] if alone else None)
+
+
+def _find_exactly(place: tuple[Store, str]) -> File | Folder | None:
+    store, location = place
+    if location == "-":
+        return standard_input()
+    try:
+        return store.find(location)
+    except DeniedError:
+        # A store may deny a name that does not exist, and yet allow the files that it stands for.
+        if is_pattern(location) or parse_shard_set(split_name(location)[1]):
+            return None
+        raise
 
 
 def _missing_error(missing: list[str]) -> StorageError:
@@ -105,35 +118,35 @@ class _Search:
     missing: list[str] = field(default_factory=list)
     tfds: list[TfdsFolder] = field(default_factory=list)
 
-    def add(self, store: Store, location: str) -> None:
+    def add(self, store: Store, location: str, found: File | Folder | None) -> None:
         folder, name = split_name(location)
         before = len(self.shards), len(self.missing), len(self.tfds)
-        if found := store.find(location):
+        if found:
             self._add_entry(store, found)
             cause = "this folder holds no data files"
         elif shard_set := parse_shard_set(name):
             self._add_shard_set(store, folder, *shard_set)
             return
-        elif store.is_pattern(location):
+        elif is_pattern(location):
             for match in glob(store, location):
                 self._add_entry(store, match)
             cause = "no data files match this pattern"
         else:
             cause = store.not_found
         if before == (len(self.shards), len(self.missing), len(self.tfds)):
-            raise storage_error(store.show(location), cause)
+            raise storage_error(location, cause)
 
-    def add_file(self, file: File) -> None:
+    def _add_file(self, file: File) -> None:
         self.shards.append(Shard(file, relative=file.name))
 
     def _add_entry(self, store: Store, entry: File | Folder) -> None:
         if isinstance(entry, File):
-            self.add_file(entry)
+            self._add_file(entry)
             return
         found = list(self._walk(store, entry, "", frozenset()))
         versions = [item for item, _ in found if isinstance(item, TfdsFolder)]
         if versions and len(versions) == len(found):
-            found = [(newest_version(store.show(entry.location), versions), "")]
+            found = [(newest_version(entry.path, versions), "")]
         for item, relative in found:
             if isinstance(item, TfdsFolder):
                 self._add_tfds(item, relative)
@@ -145,13 +158,13 @@ class _Search:
     ) -> Iterator[tuple[File | TfdsFolder, str]]:
         if folder.identity in within:  # A link back to a folder that is being read.
             return
-        entries = store.list(folder.location)
-        if tfds := as_tfds_folder(store, folder.location, entries):
+        entries = store.list(folder.path)
+        if tfds := as_tfds_folder(store, folder.path, entries):
             yield tfds, relative
             return
         wanted = without_companions(store, entries)
         absent = absent_shards(entry.name for entry in wanted if isinstance(entry, File))
-        self.missing += (store.show(join(folder.location, name)) for name in absent)
+        self.missing += (join(folder.path, name) for name in absent)
         for entry in wanted:
             below = join(relative, entry.name)
             if isinstance(entry, File):
@@ -162,7 +175,7 @@ class _Search:
     def _add_tfds(self, folder: TfdsFolder, relative: str) -> None:
         folder, windows = folder.choose(self.split)
         self.tfds.append(folder)
-        files = folder.store.files_named(folder.location, [window.shard_name for window in windows])
+        files = folder.store.files_named(folder.path, [window.shard_name for window in windows])
         for window, file in zip(windows, files, strict=True):
             if file is None:
                 self.missing.append(join(folder.path, window.shard_name))
@@ -175,6 +188,6 @@ class _Search:
         names = [shard_set.name(index, count) for index in range(count)]
         for name, file in zip(names, store.files_named(folder, names), strict=True):
             if file is None:
-                self.missing.append(store.show(folder + name))
+                self.missing.append(folder + name)
             else:
-                self.add_file(file)
+                self._add_file(file)

@@ -9,7 +9,7 @@ from itertools import islice
 
 from tfrkit._errors import StorageError
 from tfrkit._storage.base import File, Folder, Store, join, split_name
-from tfrkit._storage.names import is_companion, is_hidden, natural_order, sidecars
+from tfrkit._storage.names import is_companion, is_hidden, is_pattern, natural_order, sidecars
 
 Entries = dict[str, File | Folder]
 
@@ -31,7 +31,7 @@ def without_companions(store: Store, entries: Entries) -> list[File | Folder]:
     for entry, holds_records in zip(passed, verdicts, strict=True):
         if holds_records:
             warnings.warn(
-                f"{store.show(entry.location) if isinstance(entry, Folder) else entry.path}: "
+                f"{entry.path}: "
                 "passed over because of its name, but it holds records. "
                 "To read it, give its own path.",
                 stacklevel=2,
@@ -43,7 +43,7 @@ def _holds_records(store: Store, entry: File | Folder) -> bool:
     try:
         if isinstance(entry, File):
             return _starts_with_record(entry)
-        inside = store.list(entry.location).values()
+        inside = store.list(entry.path).values()
         files = (found for found in inside if isinstance(found, File))
         return any(map(_starts_with_record, islice(files, _HIDDEN_FILES_PROBED)))
     except StorageError:
@@ -71,10 +71,10 @@ def glob(store: Store, pattern: str) -> list[File | Folder]:
     """What a pattern matches. `**` stands for any number of folders."""
     root = match[0] if (match := re.match(r"[^/]+://[^/]*/|/+", pattern)) else ""
     parts = [part for part in pattern.removeprefix(root).split("/") if part]
-    found = {entry.location: entry for entry in _match(store, root, parts, frozenset())}
-    folders = {join(entry.location, "") for entry in found.values() if isinstance(entry, Folder)}
+    found = {entry.path: entry for entry in _match(store, root, parts, frozenset())}
+    folders = {join(entry.path, "") for entry in found.values() if isinstance(entry, Folder)}
     # A folder is read whole, so a match inside another match would be read twice.
-    return [entry for entry in found.values() if folders.isdisjoint(_above(entry.location))]
+    return [entry for entry in found.values() if folders.isdisjoint(_above(entry.path))]
 
 
 def _above(location: str) -> Iterator[str]:
@@ -88,7 +88,7 @@ def _match(
     from fnmatch import fnmatchcase
 
     part, *rest = parts
-    if rest and not store.is_pattern(part):
+    if rest and not is_pattern(part):
         yield from _match(store, join(folder, part), rest, within)
         return
     entries = store.list(folder)
@@ -104,4 +104,4 @@ def _match(
     for name in sorted(matches, key=natural_order):
         entry = matches[name]
         if isinstance(entry, Folder) and not is_hidden(name) and entry.identity not in within:
-            yield from _match(store, entry.location, rest, within | {entry.identity})
+            yield from _match(store, entry.path, rest, within | {entry.identity})

@@ -117,6 +117,29 @@ def standard_input() -> Pipe:
         return Pipe("-", "<stdin>", identity_of(os.fstat(0)))
 
 
+class ScratchFile:
+    """An empty file that its creator removes when it is collected, or at exit."""
+
+    def __init__(self) -> None:
+        import tempfile
+        import weakref
+
+        with naming("temporary file"):
+            descriptor, self.location = tempfile.mkstemp(prefix="tfrkit-")
+        os.close(descriptor)
+        self.remove = weakref.finalize(self, _remove_scratch, self.location, os.getpid())
+
+    def __getstate__(self) -> dict[str, str]:
+        """A copy does not own the file."""
+        return {"location": self.location}
+
+
+def _remove_scratch(location: str, creator: int) -> None:
+    if os.getpid() == creator:
+        with suppress(OSError):
+            os.remove(location)
+
+
 class LocalSink(Sink):
     """Holds no handle between writes, so that thousands can be written at once."""
 

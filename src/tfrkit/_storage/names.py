@@ -18,6 +18,10 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def is_pattern(text: str) -> bool:
+    return any(character in text for character in "*?[")
+
+
 def is_hidden(name: str) -> bool:
     return name.startswith((".", "_"))
 

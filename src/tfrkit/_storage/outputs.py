@@ -33,10 +33,9 @@ class _Transaction(ABC):
         storage_options: StorageOptions,
         inputs: Sequence[File],
     ) -> None:
-        self.store, self.location = locate(path, storage_options)
-        if not self.location:
+        self.store, self.path = locate(path, storage_options)
+        if not self.path:
             raise UsageError("the output's name is empty.")
-        self.path = self.store.show(self.location)
         if self.store.read_only:
             raise UsageError(f"{self.path}: a web address can be read, but not written.")
         # The final names, after the commit.
@@ -60,7 +59,7 @@ class _Transaction(ABC):
             return
         try:
             self.store.map(Sink.close, self._sinks)
-            self.paths = tuple(map(self.store.show, self._install()))
+            self.paths = tuple(self._install())
         except BaseException:
             self.abort()
             raise
@@ -106,15 +105,16 @@ class Output(_Transaction):
         sharded: bool = False,
     ) -> None:
         super().__init__(path, overwrite, storage_options, inputs)
-        self._folder, self._name = split_name(self.location)
+        self._folder, self._name = split_name(self.path)
         if not self._name:
             raise UsageError(f"{self.path} is a folder: give a file's name.")
-        found = None if self.location == "-" else self.store.find(self.location)
-        self.is_pipe = self.location == "-" or (isinstance(found, File) and found.is_pipe)
+        found = None if self.path == "-" else self.store.find(self.path)
+        self.is_pipe = self.path == "-" or (isinstance(found, File) and found.is_pipe)
         if self.is_pipe and sharded:
             raise UsageError(f"{self.path}: shards cannot be written to a pipe.")
         parsed = None if isinstance(found, File) else parse_shard_set(self._name)
-        self._set, self.shard_count = parsed or (ShardSet(self._name) if sharded else None, None)
+        self.shard_count = parsed[1] if parsed else None
+        self._set = parsed[0] if parsed else ShardSet(self._name) if sharded else None
         self._temporaries: dict[int, str] = {}
         if not self.is_pipe:
             self._old_files()
@@ -123,9 +123,9 @@ class Output(_Transaction):
     def open(self, index: int = 0) -> Sink:
         """Starts a shard. Any number may be open at once."""
         if self.is_pipe:
-            sink: Sink = PipeSink(self.location)
+            sink: Sink = PipeSink(self.path)
         else:
-            self.adopt(index, temporary_name(self.location))
+            self.adopt(index, temporary_name(self.path))
             sink = self.store.create(self._temporaries[index], self.path)
         self._sinks.append(sink)
         return sink
@@ -139,15 +139,15 @@ class Output(_Transaction):
     def _old_files(self) -> list[File | Folder]:
         """What the commit would replace, after checking that it may."""
         if self._set is None:
-            old = [found] if (found := self.store.find(self.location)) else []
+            old = [found] if (found := self.store.find(self.path)) else []
         else:
             old = [at for name, at in self.store.list(self._folder).items() if name in self._set]
-        check_replaceable(self.store, old, self._inputs, overwrite=self._overwrite)
+        check_replaceable(old, self._inputs, overwrite=self._overwrite)
         return old
 
     def _install(self) -> Sequence[str]:
         if self.is_pipe:
-            return [self.location]
+            return [self.path]
         count = self.shard_count or max(self._temporaries, default=0) + 1
         unopened = [self.open(index) for index in range(count) if index not in self._temporaries]
         self.store.map(Sink.close, unopened)
@@ -175,37 +175,37 @@ class OutputFolder(_Transaction):
         inputs: Sequence[File] = (),
     ) -> None:
         super().__init__(path, overwrite, storage_options, inputs)
-        found = self.store.find(self.location)
-        if self.location == "-" or isinstance(found, File):
+        found = self.store.find(self.path)
+        if self.path == "-" or isinstance(found, File):
             raise UsageError(f"{self.path} is not a folder: give a folder's name.")
-        if found and not overwrite and self.store.list(self.location):
+        if found and not overwrite and self.store.list(self.path):
             raise exists_error(self.path)
         # A new folder is built beside its place, and appears in one step.
         self._is_new = found is None and self.store.has_folders
-        beside = self.location.rstrip("/") if self._is_new else join(self.location, "new")
+        beside = self.path.rstrip("/") if self._is_new else join(self.path, "new")
         self._staging = temporary_name(beside)
         self._names: dict[str, None] = {}
         self._make_folder(self._staging)
 
     def open(self, relative_name: str) -> Sink:
-        target = join(self.location, relative_name)
+        target = join(self.path, relative_name)
         if {"", ".", ".."} & set(relative_name.split("/")):
             raise UsageError(f"{relative_name!r} is not a name inside {self.path}.")
         if relative_name in self._names:
-            raise UsageError(f"{self.store.show(target)} would be written twice.")
+            raise UsageError(f"{target} would be written twice.")
         self._names[relative_name] = None
         temporary = join(self._staging, relative_name)
         if "/" in relative_name:
             self.store.make_folder(split_name(temporary)[0])
         if self._sinks and self._sinks[-1].closed:  # There may be millions, one after another.
             self._sinks.pop()
-        self._sinks.append(sink := self.store.create(temporary, self.store.show(target)))
+        self._sinks.append(sink := self.store.create(temporary, target))
         return sink
 
     def _install(self) -> Sequence[str]:
-        finished = {join(self._staging, name): join(self.location, name) for name in self._names}
+        finished = {join(self._staging, name): join(self.path, name) for name in self._names}
         if self._is_new:
-            self.store.rename(self._staging, self.location.rstrip("/"))
+            self.store.rename(self._staging, self.path.rstrip("/"))
             return list(finished.values())
         folders: dict[str, set[str]] = {}
         for folder, name in map(split_name, finished.values()):
@@ -216,7 +216,7 @@ class OutputFolder(_Transaction):
             for name, entry in self.store.list(folder).items()
             if name in names
         }
-        check_replaceable(self.store, old.values(), self._inputs, overwrite=self._overwrite)
+        check_replaceable(old.values(), self._inputs, overwrite=self._overwrite)
         for folder, names in folders.items():
             self._make_folder(folder)
             remove_sidecars(self.store, folder, names)

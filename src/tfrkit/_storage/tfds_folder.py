@@ -21,12 +21,11 @@ class TfdsFolder:
     path: str
     info: DatasetInfo
     store: Store = field(repr=False)
-    location: str = field(repr=False)
     splits: tuple[str, ...] = ()
 
     def read(self, name: str) -> bytes | None:
         """A small file of the folder, such as features.json, if it is there."""
-        found = self.store.find(join(self.location, name))
+        found = self.store.find(join(self.path, name))
         return found.read() if isinstance(found, File) else None
 
     def choose(self, split: str | None) -> tuple[TfdsFolder, list[Window]]:
@@ -42,12 +41,12 @@ class TfdsFolder:
 def as_tfds_folder(store: Store, location: str, entries: Entries) -> TfdsFolder | None:
     file = entries.get(INFO_NAME)
     info = parse_info(file.read(), file.path) if isinstance(file, File) else None
-    return TfdsFolder(store.show(location), info, store, location) if info else None
+    return TfdsFolder(location, info, store) if info else None
 
 
 def newest_version(path: str, folders: Sequence[TfdsFolder]) -> TfdsFolder:
     """The one to read of the TFDS folders below `path`, which must be versions of one dataset."""
-    datasets = {(split_name(folder.location)[0], folder.info.name) for folder in folders}
+    datasets = {(split_name(folder.path)[0], folder.info.name) for folder in folders}
     versions = {folder.info.version for folder in folders}
     if len(datasets) > 1 or len(versions) < len(folders):
         choices = "".join(f"\n  {folder.path}" for folder in folders)
