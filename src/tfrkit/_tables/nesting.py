@@ -1,0 +1,107 @@
+"""Takes a nested Arrow column apart into flat values and the lists around them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT, first_true
+
+_LISTS = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level of lists. The offsets start at 0, and a null list holds nothing."""
+
+    offsets: NDArray[np.int64]
+    nulls: pa.Array | None
+    is_fixed: bool = False
+
+    def around(self, items: pa.Array) -> pa.Array:
+        return pa.LargeListArray.from_arrays(self.offsets, items, mask=self.nulls)
+
+    def holder(self, item: int) -> int:
+        """The index of the list that holds an item."""
+        return int(np.searchsorted(self.offsets, item, side="right")) - 1
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """What one feature is made from. The outermost level is first."""
+
+    name: str
+    levels: tuple[Level, ...]
+    values: pa.Array
+
+    def row_of(self, index: int, depth: int | None = None) -> int:
+        """The row that holds a value, or a list that is `depth` levels down."""
+        for level in reversed(self.levels[:depth]):
+            index = level.holder(index)
+        return max(index, 0)
+
+    def row_with_inner_null(self) -> int | None:
+        """The first row in which the innermost level has a null list."""
+        nulls = self.levels[-1].nulls
+        index = None if nulls is None else first_true(nulls)
+        return None if index is None else self.row_of(index, -1)
+
+    def flattened(self) -> Leaf:
+        """With the two innermost levels made one, row-major."""
+        *others, outer, inner = self.levels
+        merged = Level(inner.offsets[outer.offsets], outer.nulls, outer.is_fixed and inner.is_fixed)
+        return replace(self, levels=(*others, merged))
+
+    def array(self) -> pa.Array:
+        array = self.values
+        for level in reversed(self.levels):
+            array = level.around(array)
+        return array
+
+
+def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterator[Leaf]:
+    """A struct gives a leaf for each field, also within lists, where they run in parallel."""
+    if (simpler := _unwrapped(array)) is not None:
+        yield from leaves(name, simpler, levels)
+    elif isinstance(array.type, _LISTS):
+        yield from leaves(name, array.flatten(), (*levels, _level(array)))
+    elif pa.types.is_struct(array.type):
+        for field, child in zip(array.type, array.flatten(), strict=True):
+            yield from leaves(f"{name}/{field.name}", child, levels)
+    else:
+        yield Leaf(name, levels, array)
+
+
+def _unwrapped(array: pa.Array) -> pa.Array | None:
+    given = array.type
+    if isinstance(given, pa.BaseExtensionType) and given not in (INTEGER_TEXT, DECIMAL_TEXT):
+        return array.storage
+    if pa.types.is_dictionary(given):
+        entries = array.dictionary
+        # Polars' categories are string views, which `take` does not handle.
+        if pa.types.is_string_view(entries.type):
+            entries = entries.cast(pa.large_string())
+        return entries.take(array.indices)
+    if pa.types.is_run_end_encoded(given):
+        return pc.run_end_decode(array)
+    if pa.types.is_map(given):
+        return array.view(pa.list_(pa.struct([given.key_field, given.item_field])))
+    return None
+
+
+def _level(lists: pa.Array) -> Level:
+    offsets = np.zeros(len(lists) + 1, np.int64)
+    np.cumsum(lists.value_lengths().fill_null(0).to_numpy(), out=offsets[1:])
+    nulls = lists.is_null() if lists.null_count else None
+    return Level(offsets, nulls, pa.types.is_fixed_size_list(lists.type))

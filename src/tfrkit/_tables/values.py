@@ -1,0 +1,122 @@
+"""Any flat Arrow array as one of the three kinds: int64, float32 or bytes."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfrkit._errors import LossWarning
+from tfrkit._native import BadRecord
+
+# Numbers as CSV and JSON spell them. A float32 holds `0.1` if it prints as `0.1` again.
+INTEGER_TEXT = pa.opaque(pa.string(), "integer", "tfrkit")
+DECIMAL_TEXT = pa.opaque(pa.string(), "decimal", "tfrkit")
+
+_ENCODABLE = frozenset(
+    {pa.null(), pa.int64(), pa.float32()}
+    | {pa.binary(), pa.large_binary(), pa.string(), pa.large_string()}
+)
+_OTHER_BYTES = (pa.types.is_fixed_size_binary, pa.types.is_binary_view, pa.types.is_string_view)
+_INT64 = range(-(2**63), 2**63)
+
+
+class Losses:
+    """Tells of each kind of change once for each feature."""
+
+    def __init__(self) -> None:
+        self._told: set[tuple[str, str]] = set()
+
+    def is_told(self, feature: str, subject: str) -> bool:
+        return (feature, subject) in self._told
+
+    def tell(self, feature: str, subject: str, change: str) -> None:
+        if not self.is_told(feature, subject):
+            self._told.add((feature, subject))
+            warnings.warn(f"feature {feature!r}: {change}.", LossWarning, stacklevel=2)
+
+
+def is_encodable(value_type: pa.DataType) -> bool:
+    return not isinstance(value_type, pa.BaseExtensionType) and value_type in _ENCODABLE
+
+
+def as_kind(name: str, values: pa.Array, losses: Losses) -> pa.Array:
+    """The values in a type that the encoder takes. A `BadRecord` gives the index of a value."""
+    given = values.type
+    if given == INTEGER_TEXT:
+        return _parsed_integers(name, values.storage)
+    if given == DECIMAL_TEXT:
+        return _parsed_floats(name, values.storage, losses)
+    if is_encodable(given):
+        return values
+    if pa.types.is_decimal(given):
+        text = values.cast(pa.string())
+        return _parsed_floats(name, text, losses) if given.scale else _parsed_integers(name, text)
+    if given == pa.uint64():
+        _refuse_any(pc.greater(values, pa.scalar(_INT64[-1], given)), name, values, "int64")
+    if pa.types.is_integer(given) or pa.types.is_boolean(given):
+        return values.cast(pa.int64())
+    if pa.types.is_floating(given):
+        return _narrowed(name, values, losses)
+    if pa.types.is_temporal(given) and not pa.types.is_interval(given):
+        return values.view(pa.int32() if given.bit_width == 32 else pa.int64()).cast(pa.int64())
+    if any(test(given) for test in _OTHER_BYTES):
+        return values.cast(pa.large_binary())
+    raise BadRecord(0, f"feature {name!r} has the Arrow type {given}, which no kind can hold")
+
+
+def _parsed_integers(name: str, text: pa.Array) -> pa.Array:
+    try:
+        return text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        overflows = [each and (len(each) > 20 or int(each) not in _INT64) for each in text.tolist()]
+        _refuse_any(pa.array(overflows), name, text, "int64")
+        raise
+
+
+def _parsed_floats(name: str, text: pa.Array, losses: Losses) -> pa.Array:
+    narrow = text.cast(pa.float32())
+    if pc.any(infinite := pc.is_inf(narrow)).as_py():
+        is_spelled = pc.match_substring(text, "inf", ignore_case=True)
+        _refuse_any(pc.and_not(infinite, is_spelled), name, text, "float32")
+    if not losses.is_told(name, "narrowed"):
+        wide = text.cast(pa.float64())
+        inexact = _differs(wide, narrow)
+        printed = narrow.filter(inexact).cast(pa.string())
+        changed = _differs(wide.filter(inexact), printed)
+        _tell_narrowed(changed, name, text.filter(inexact), printed, losses)
+    return narrow
+
+
+def _narrowed(name: str, wide: pa.Array, losses: Losses) -> pa.Array:
+    narrow = wide.cast(pa.float32())
+    if wide.type == pa.float64():
+        _refuse_any(pc.and_not(pc.is_inf(narrow), pc.is_inf(wide)), name, wide, "float32")
+        if not losses.is_told(name, "narrowed"):
+            _tell_narrowed(_differs(wide, narrow), name, wide, narrow, losses)
+    return narrow
+
+
+def _differs(wide: pa.Array, other: pa.Array) -> pa.Array:
+    return pc.and_not(pc.not_equal(wide, other.cast(pa.float64())), pc.is_nan(wide))
+
+
+def _tell_narrowed(
+    changed: pa.Array, name: str, before: pa.Array, after: pa.Array, losses: Losses
+) -> None:
+    if (index := first_true(changed)) is not None:
+        example = f"{before[index]} becomes {after[index]}"
+        losses.tell(name, "narrowed", f"values are narrowed to float32 ({example})")
+
+
+def _refuse_any(overflows: pa.Array, name: str, values: pa.Array, kind: str) -> None:
+    if (index := first_true(overflows)) is not None:
+        shown = str(values[index])[:40]
+        raise BadRecord(index, f"feature {name!r} holds {shown}, which overflows {kind}")
+
+
+def first_true(mask: pa.Array) -> int | None:
+    found = np.flatnonzero(mask.fill_null(False).to_numpy(zero_copy_only=False))
+    return int(found[0]) if len(found) else None
