@@ -107,7 +107,7 @@ def decode(message_class: type[Message], payload: bytes, called: str = "") -> Me
     """Parses a message. The error calls it `called`, or else by its full name."""
     try:
         return message_class.FromString(payload)
-    except DecodeError as error:
+    except (DecodeError, UnicodeDecodeError) as error:
         if "depth" in str(error).rpartition(":")[2].lower():
             raise DataError(TOO_DEEP) from None
         raise Misfit(f"not a valid {called or message_class.DESCRIPTOR.full_name}") from None

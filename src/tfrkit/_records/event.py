@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tfrkit._native import Chunk
-from tfrkit._records.base import Printing, Reading, Row
+from tfrkit._records.base import Printing, Row
 from tfrkit._records.definitions import Message
 from tfrkit._records.each_record import each, joined
 from tfrkit._records.json_text import json_double, json_string
@@ -24,10 +24,6 @@ _YEAR_2001, _YEAR_2286 = 1e9, 1e10
 class Event(KnownMessage):
     name = "event"
     full_name = "tensorflow.Event"
-
-    def __init__(self, reading: Reading) -> None:
-        super().__init__(reading)
-        self._has_scalars = self.is_selected("scalars")
 
     def is_typical(self, message: Message) -> bool:
         kind = message.WhichOneof("what")
@@ -49,7 +45,7 @@ class Event(KnownMessage):
         seconds = event.wall_time
         wall_time = repr(seconds) if math.isfinite(seconds) else json_double(seconds)
         for value in event.summary.value:
-            if self.is_selected(tag := _tag(value)) or self.is_selected("summary"):
+            if self.is_selected(tag := _tag(value)):
                 yield (
                     f'{{"step":{event.step},"wall_time":{wall_time},'
                     f'"tag":{json_string(tag)},"value":{self._value_json(value)}}}'
@@ -66,14 +62,14 @@ class Event(KnownMessage):
         import pyarrow as pa
 
         columns = list(super().arrow_schema())
-        if self._has_scalars:
+        if self.is_selected("scalars"):
             scalar = pa.struct({"tag": pa.string(), "value": pa.float64()})
             columns.append(pa.field("scalars", pa.list_(scalar)))
         return pa.schema(sorted(columns, key=lambda column: column.name))
 
     def cells(self, record: Message) -> Row:
         cells = super().cells(record)
-        if self._has_scalars:
+        if self.is_selected("scalars"):
             numbers = ((_tag(value), _scalar(value)) for value in record.summary.value)
             cells["scalars"] = [(tag, number) for tag, number in numbers if number is not None]
         return cells

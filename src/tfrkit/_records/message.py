@@ -11,6 +11,7 @@ from tfrkit._native import Chunk
 from tfrkit._records.base import Printing, Reading, Row
 from tfrkit._records.definitions import (
     Definitions,
+    Field,
     Message,
     Misfit,
     built_in,
@@ -42,9 +43,12 @@ class MessageType(RecordByRecord[Message]):
         self.decoding_printer = JsonPrinter(definitions, nested_lists)
         self._row_maker = RowMaker(definitions)
         self._unknown_field: tuple[Any, int, int | None] | None = None
-        fields = sorted(definitions.fields(self.message_class.DESCRIPTOR), key=field_name)
-        self._selected = [field for field in fields if self.selects(field_name(field))]
-        self._left_out = set(fields) - set(self._selected)
+        self._fields = sorted(definitions.fields(self.message_class.DESCRIPTOR), key=field_name)
+
+    @cached_property
+    def _left_out(self) -> list[Field]:
+        # On first use, since asking the selection counts as a match for its patterns.
+        return [field for field in self._fields if not self.selects(field_name(field))]
 
     def selects(self, field: str) -> bool:
         return self.is_selected(field)
@@ -87,7 +91,8 @@ class MessageType(RecordByRecord[Message]):
     def _layout(self) -> Layout:
         from tfrkit._records.message_columns import columns_layout
 
-        return columns_layout(self.definitions, self._selected)
+        selected = [field for field in self._fields if field not in self._left_out]
+        return columns_layout(self.definitions, selected)
 
     def arrow_schema(self) -> pa.Schema:
         import pyarrow as pa

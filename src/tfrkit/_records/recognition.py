@@ -69,7 +69,8 @@ def recognise(
     chunk: Chunk, selection: Selection | None, *, header: bytes | None = None
 ) -> RecordType:
     """The type of a dataset that starts with this chunk, in a file that has this header."""
-    name, refusals = ("paddle", {}) if header is not None else _first_fit(chunk)
+    is_paddle = header is not None or _has_header(chunk)
+    name, refusals = ("paddle", {}) if is_paddle else _first_fit(chunk)
     if name in ("fields", "raw") and (note := _note(chunk, name, refusals)):
         warnings.warn(note, UserWarning, stacklevel=2)
     return named_type(name, None, Reading(strict=True, selection=selection))
@@ -78,17 +79,22 @@ def recognise(
 def _first_fit(chunk: Chunk) -> tuple[str, dict[str, tuple[int, str]]]:
     """A type's name, and the index and cause of the record that ruled out each earlier type."""
     refusals: dict[str, tuple[int, str]] = {}
-    # A Paddle sample means nothing by itself: its file's header tells it, and nothing else does.
-    origin = chunk.place(0)[0] if len(chunk) else None
-    if origin and origin.header is not None:
-        return "paddle", refusals
-    for name in TYPES:
+    # Only its file's header tells a Paddle sample, and then it is nothing else.
+    names = (
+        ["paddle", "fields", "raw"] if _has_header(chunk) else [n for n in TYPES if n != "paddle"]
+    )
+    for name in names:
         try:
-            if name != "paddle" and _resembles(name, chunk):
+            if _resembles(name, chunk):
                 break
         except BadRecord as error:
             refusals[name] = error.args[0], error.args[1]
     return name, refusals
+
+
+def _has_header(chunk: Chunk) -> bool:
+    origin = chunk.place(0)[0] if len(chunk) else None
+    return origin is not None and origin.header is not None
 
 
 def _resembles(name: str, chunk: Chunk) -> bool:
