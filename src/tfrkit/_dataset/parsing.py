@@ -1,0 +1,22 @@
+"""`Dataset.parse`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import chain
+from numbers import Integral
+from typing import Any
+
+from tfrkit._dataset.reader import Reader
+from tfrkit._errors import UsageError
+from tfrkit._schema.parse import Batch, Parser
+
+
+def parse_batches(reader: Reader, spec: Mapping[str, Any], batch_size: int) -> Iterator[Batch]:
+    """Not a generator, so that a wrong argument is refused by the call."""
+    if not isinstance(batch_size, Integral) or batch_size < 1:
+        raise UsageError(f"batch_size must be 1 or more, not {batch_size!r}")
+    size = int(batch_size)
+    work = partial(Parser(spec, reader.record_type()).batches, batch_size=size)
+    return chain.from_iterable(reader.decode(work, multiple_of=size, label="Parsing"))

@@ -1,0 +1,113 @@
+"""Chunks into batches of arrays, by the rules of `tf.io.parse_example` and its sequence form.
+
+Each feature is checked and shaped once for a whole chunk, and batches are views of the result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrkit._errors import UsageError
+from tfrkit._native import Chunk
+from tfrkit._records.base import FeatureType, RecordType
+from tfrkit._records.example import SequenceExample
+from tfrkit._schema.ragged import cut
+from tfrkit._schema.schema import Kind
+from tfrkit._schema.shaping import Source, shaped
+from tfrkit._schema.spec import FixedLenSequenceFeature
+from tfrkit._schema.spec_entries import Entry, entries_of
+from tfrkit._schema.suggestion import no_features
+
+Batch = dict[str, Any]
+
+_GROUPS = ("context", "feature_lists")
+
+
+class Parser:
+    """A spec, checked against a record type. It can be pickled, and used on many threads."""
+
+    def __init__(self, spec: Mapping[str, Any], record_type: RecordType) -> None:
+        if not isinstance(record_type, FeatureType):
+            raise no_features(record_type.name)
+        self._sequence = _is_for_sequences(spec, record_type)
+        self._entries = _sequence_entries(spec) if self._sequence else entries_of(spec)
+        if not self._entries:
+            raise UsageError("the spec names no feature.")
+        self._wanted = _wanted(self._entries)
+        self._numbers = {column[:2]: number for number, column in enumerate(self._wanted)}
+        selection = record_type.reading.selection
+        for key, _, _ in self._wanted:
+            if selection and not selection.matches(key):
+                raise UsageError(f"the spec reads {key!r}, which select leaves out.")
+
+    def batches(self, record_type: RecordType, chunk: Chunk, batch_size: int) -> list[Batch]:
+        """Every batch but the last is full. A record that does not fit raises `BadRecord`."""
+        assert isinstance(record_type, FeatureType)
+        if self._sequence and not record_type.sequence:
+            record_type = SequenceExample(record_type.reading)
+        columns = record_type.decoder.columns(
+            record_type.examples(chunk), self._wanted, closed=False
+        )
+        spans = list(pairwise([*range(0, len(chunk), batch_size), len(chunk)]))
+        source = Source(columns, self._numbers, self._sequence)
+        groups: dict[str, dict[str, list[Any]]] = {name: {} for name in (*_GROUPS, "lengths")}
+        for entry in self._entries:
+            rows = shaped(source, entry)
+            parts = [cut(rows, start, stop) for start, stop in spans]
+            if isinstance(entry.feature, FixedLenSequenceFeature):
+                if entry.is_list:
+                    steps = np.diff(rows.row_splits).astype(np.int64)
+                    groups["lengths"][entry.name] = [steps[start:stop] for start, stop in spans]
+                parts = _padded(parts, entry.feature.default_value)
+            groups[_GROUPS[entry.is_list]][entry.name] = parts
+        batches = {name: _by_batch(group, len(spans)) for name, group in groups.items()}
+        return _by_batch(batches, len(spans)) if self._sequence else batches["context"]
+
+
+def _is_for_sequences(spec: object, record_type: FeatureType) -> bool:
+    """A file whose first records have no feature lists is recognised as one of Examples."""
+    if record_type.sequence:
+        return True
+    is_guess = record_type.name == "example" and record_type.reading.strict
+    if not is_guess or not isinstance(spec, Mapping) or not set(spec) <= set(_GROUPS):
+        return False
+    return isinstance(spec.get("feature_lists"), Mapping)
+
+
+def _sequence_entries(spec: Mapping[str, Any]) -> list[Entry]:
+    if not isinstance(spec, Mapping) or not set(spec) <= set(_GROUPS):
+        raise UsageError(
+            'a spec for sequence_example records is {"context": {...}, "feature_lists": {...}}.'
+        )
+    context, lists = (spec.get(group) or {} for group in _GROUPS)
+    entries = entries_of(context) + entries_of(lists, is_list=True)
+    for entry in entries:
+        if isinstance(entry.feature, FixedLenSequenceFeature) and not entry.is_list:
+            raise UsageError(
+                f"the spec of {entry.name!r}: a context takes no FixedLenSequenceFeature."
+            )
+    return entries
+
+
+def _wanted(entries: list[Entry]) -> list[tuple[str, bool, Kind]]:
+    kinds: dict[tuple[str, bool], Kind] = {}
+    for entry in entries:
+        for key, kind in entry.stored():
+            if (other := kinds.setdefault((key, entry.is_list), kind)) != kind:
+                raise UsageError(f"the spec reads {key!r} both as {other} and as {kind}.")
+    return [(key, is_list, kind) for (key, is_list), kind in kinds.items()]
+
+
+def _by_batch(parts: Mapping[str, list[Any]], count: int) -> list[Batch]:
+    if not parts:
+        return [{} for _ in range(count)]
+    return [dict(zip(parts, batch, strict=True)) for batch in zip(*parts.values(), strict=True)]
+
+
+def _padded(parts: list[Any], padding: NDArray[Any] | None) -> list[NDArray[Any]]:
+    return [part.to_dense(None if padding is None else padding.item()) for part in parts]
