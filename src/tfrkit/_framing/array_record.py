@@ -6,15 +6,17 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from tfrkit._errors import DataError, Fault, UsageError, import_extra
 from tfrkit._framing.origin import Origin
 from tfrkit._native import Chunk
-from tfrkit._storage.files import File, scratch_file
-from tfrkit._storage.local import LocalFile, LocalSink
+from tfrkit._storage.files import File, _Spool
+from tfrkit._storage.local import LocalFile
 
 _CHUNK_BYTES = 1 << 20
+_MOST_OPEN = 128
 # The library's own threads would not survive a fork.
 _READER_OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
 _DEFAULT_GROUP_SIZE = 65_536
@@ -25,7 +27,7 @@ def array_records(file: File, origin: Origin) -> Iterator[Chunk | Fault]:
     if origin.compression:
         raise UsageError(f"{file.path}: unpack this ArrayRecord file from {origin.compression}.")
     try:
-        handle = _Handle(_LocalCopy(file))
+        handle = _Handle(_on_disk(file))
     except DataError as error:
         yield Fault(file.path, None, 0, file.size, error.cause)
         return
@@ -49,61 +51,45 @@ class ArrayRecordFile:
     """Records by number. It can be pickled, and used from any thread or after a fork."""
 
     def __init__(self, file: File) -> None:
-        self._file = file
-        self._copy: _LocalCopy | None = None
-        self._opened = threading.local()
-
-    def __reduce__(self) -> tuple[type[ArrayRecordFile], tuple[File]]:
-        return ArrayRecordFile, (self._file,)
+        self._file = _on_disk(file)
 
     def __len__(self) -> int:
-        return self._handle().count
+        return _recent_handle(self._file, os.getpid()).count
 
     def chunk(self, indices: Iterable[int]) -> Chunk:
         numbers = [int(index) for index in indices]
-        origin = Origin(self._file.path, "array_record")
         try:
-            payloads = self._handle().read(numbers)
+            payloads = _recent_handle(self._file, os.getpid()).read(numbers)
         except RuntimeError:
             payloads = [self._payload(number) for number in numbers]
-        pairs = zip(payloads, numbers, strict=True)
+        origin, pairs = Origin(self._file.path, "array_record"), zip(payloads, numbers, strict=True)
         return Chunk.join([Chunk([payload], origin, number) for payload, number in pairs])
 
     def _payload(self, number: int) -> bytes:
         try:
-            return self._handle().read([number])[0]
+            return _recent_handle(self._file, os.getpid()).read([number])[0]
         except RuntimeError as error:
             raise DataError(str(error), self._file.path, number) from error
 
-    def _handle(self) -> _Handle:
-        if getattr(self._opened, "process", None) != os.getpid():
-            self._copy = self._copy or _LocalCopy(self._file)
-            self._opened.handle, self._opened.process = _Handle(self._copy), os.getpid()
-        handle: _Handle = self._opened.handle
-        return handle
+
+def _on_disk(file: File) -> File:
+    """The library opens paths itself, so a remote file is downloaded."""
+    if file.is_pipe:
+        raise UsageError(f"{file.path}: ArrayRecord cannot be piped: its index is at its end.")
+    return file if isinstance(file, LocalFile) else _Spool(file)
 
 
-class _LocalCopy:
-    """The library opens paths itself, so a remote file is downloaded for as long as this lives."""
-
-    def __init__(self, file: File) -> None:
-        if file.is_pipe:
-            raise UsageError(f"{file.path}: ArrayRecord cannot be piped: its index is at its end.")
-        self.library = import_extra("array_record.python.array_record_module", "array-record")
-        self.path = file.path
-        if isinstance(file, LocalFile):
-            self.location = os.path.abspath(file.location)
-            return
-        self.location = scratch_file(self)
-        with LocalSink(self.location, self.location) as sink:
-            sink.writelines(file.blocks())
+@lru_cache(_MOST_OPEN)
+def _recent_handle(file: File, process: int) -> _Handle:
+    return _Handle(file)
 
 
 class _Handle:
-    """An open reader, for one thread."""
+    """An open reader of a local file, for one process."""
 
-    def __init__(self, copy: _LocalCopy) -> None:
-        self._copy = copy
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._turn = threading.Lock()
         self._reader = self._open()
         self.count: int = self._reader.num_records()
         stated = re.search(r"group_size:([1-9]\d*)", self._reader.writer_options_string() or "")
@@ -111,19 +97,20 @@ class _Handle:
 
     def read(self, *which: int | list[int]) -> list[bytes]:
         """A list of records, or those from one number to another."""
-        if not self._reader.ok():  # A reader stays failed once it has met damage.
-            self._reader = self._open()
-        payloads: list[bytes] = self._reader.read(*which)
-        return payloads
+        with self._turn:
+            if not self._reader.ok():  # A reader stays failed once it has met damage.
+                self._reader = self._open()
+            return list(self._reader.read(*which))
 
     def _open(self) -> Any:
-        reader = self._copy.library.ArrayRecordReader(self._copy.location, _READER_OPTIONS)
+        library = import_extra("array_record.python.array_record_module", "array-record")
+        reader = library.ArrayRecordReader(os.path.abspath(self._file.location), _READER_OPTIONS)
         if not reader.ok():
             try:
                 reader.close()  # Only this tells why.
             except RuntimeError as error:
                 cause = f"a truncated or damaged ArrayRecord file, or plain Riegeli ({error})"
-                raise DataError(cause, self._copy.path) from error
+                raise DataError(cause, self._file.path) from error
         return reader
 
 

@@ -49,6 +49,7 @@ class Leaf:
     encoding: Literal["none", "bytes", "zlib", "image", "file"] = "none"
     optional: bool = False
     has_classes: bool = False
+    class_count: int | None = None
     sample_rate: int | None = None
     # TFDS's name for the order of the four numbers: REL_YXYX, REL_XYXY, YXYX, XYXY or XYWH.
     box_format: str | None = None
@@ -56,6 +57,11 @@ class Leaf:
     @cached_property
     def key(self) -> str:
         return "/".join(self.path)
+
+    @property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The paths of the dicts that it is inside, below the outermost."""
+        return [self.path[:depth] for depth in range(1, len(self.path))]
 
     @cached_property
     def lengths(self) -> Shape:
@@ -132,7 +138,7 @@ def _unwrap(node: Any) -> tuple[str, _Content, bool]:
     else:
         node = {_camel_case(key): value for key, value in node.items()}
         name, is_proto = node["pythonClassName"], "jsonFeature" not in node
-        found = next((node[key] for key in _CONTENT_KEYS if key in node), {})
+        found: Any = next((node[key] for key in _CONTENT_KEYS if key in node), {})
         content = found if is_proto else node["jsonFeature"].get("json", {})
     content = json.loads(content) if isinstance(content, str) else content
     return name.rpartition(".")[2], content, is_proto
@@ -193,7 +199,12 @@ def _text(content: _Content, place: Leaf) -> Iterator[Leaf]:
 
 
 def _label(content: _Content, place: Leaf) -> Iterator[Leaf]:
-    yield replace(place, role="label", dtype="int64", has_classes=True)
+    yield replace(_with_classes(content, place), role="label", dtype="int64")
+
+
+def _with_classes(content: _Content, place: Leaf) -> Leaf:
+    count = int(content.get("numClasses") or 0) or None
+    return replace(place, has_classes=True, class_count=count)
 
 
 def _box(content: _Content, place: Leaf) -> Iterator[Leaf]:
@@ -221,7 +232,7 @@ def _image(content: _Content, place: Leaf, role: Role = "image") -> Iterator[Lea
 
 def _labeled_image(content: _Content, place: Leaf) -> Iterator[Leaf]:
     shape = _shape(content, (None, None, 1))
-    return _image(content | {"shape": shape}, replace(place, has_classes=True))
+    return _image(content | {"shape": shape}, _with_classes(content.get("label", {}), place))
 
 
 def _video(content: _Content, place: Leaf) -> Iterator[Leaf]:
