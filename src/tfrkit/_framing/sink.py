@@ -7,13 +7,14 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import DataError, UsageError, counted
+from tfrkit._framing.boundaries import FRAMING_BYTES
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk
     from tfrkit._storage.base import Sink
     from tfrkit._storage.outputs import Output
 
-FRAME_BYTES = 16
+
 _WINDOW_BITS = {"gzip": 31, "zlib": 15}
 _BLOCK_BYTES = 64 << 10
 
@@ -185,6 +186,6 @@ class SizeLimited(_OneAfterAnother):
         self._limit = limit
 
     def _room(self, chunk: Chunk) -> int:
-        ends = (chunk.sizes() + FRAME_BYTES).cumsum()
+        ends = (chunk.sizes() + FRAMING_BYTES).cumsum()
         fitting = int((ends <= self._limit - self._file.nbytes).sum())
         return fitting if self._file.records else max(fitting, 1)

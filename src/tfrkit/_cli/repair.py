@@ -1,0 +1,56 @@
+"""`tfr repair`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from tfrkit._cli.options import (
+    compression_option,
+    force_option,
+    inputs_argument,
+    json_option,
+    reading_options,
+)
+from tfrkit._cli.reports import print_report, span_of
+from tfrkit._errors import DamageWarning, counted
+from tfrkit._tools.repair import RepairReport, repair
+
+
+@click.command("repair")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(readable=False), help="A new file or folder."
+)
+@compression_option
+@force_option
+@json_option
+@reading_options
+@inputs_argument
+def command(
+    paths: list[str],
+    reading: dict[str, Any],
+    output: str,
+    compression: str,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Copy every intact record, and list what was lost.
+
+    Example: tfr repair damaged.tfrecord -o saved.tfrecord
+    """
+    # The report lists every range, where the warnings would repeat the first few.
+    with warnings.catch_warnings(action="ignore", category=DamageWarning):
+        report = repair(paths, output, compression=compression, overwrite=force, **reading)
+    if report.faults:
+        places = counted(len(report.faults), "place")
+        lost = f"{counted(report.bytes_lost, 'byte')} lost" if report.bytes_lost else "damage"
+        warnings.warn(f"{lost} in {places}.", DamageWarning, stacklevel=1)
+    print_report(report, _lines(report), as_json=as_json, out=output)
+
+
+def _lines(report: RepairReport) -> Iterator[str]:
+    yield from map(str, report.faults)
+    yield f"Saved {counted(report.records, 'record')} in {span_of(report.paths)}."

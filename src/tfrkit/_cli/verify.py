@@ -1,0 +1,42 @@
+"""`tfr verify`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from tfrkit._cli.group import BAD_DATA, CANNOT_ACCESS
+from tfrkit._cli.options import inputs_argument, json_option, reading_options
+from tfrkit._cli.reports import print_report
+from tfrkit._errors import counted
+from tfrkit._tools.verify import VerifyReport, verify
+
+
+@click.command("verify")
+@json_option
+@reading_options
+@inputs_argument
+def command(paths: list[str], reading: dict[str, Any], as_json: bool) -> None:
+    """List every fault in every file, with its cause.
+
+    Example: tfr verify train@1024
+    """
+    report = verify(paths, **reading)
+    print_report(report, _lines(report), as_json=as_json)
+    if report.faults:
+        only_access = len(report.faults) == len(report.unreadable)
+        raise click.exceptions.Exit(CANNOT_ACCESS if only_access else BAD_DATA)
+
+
+def _lines(report: VerifyReport) -> Iterator[str]:
+    yield from map(str, report.faults)
+    checked = f"{counted(report.records, 'record')} in {counted(report.files, 'file')}"
+    if report.records:
+        undecoded = report.record_type == "raw"
+        checked += ", by checksum alone" if undecoded else f", read as {report.record_type}"
+    at_fault = counted(len({fault.path for fault in report.faults}), "file")
+    found = f"{counted(len(report.faults), 'fault')} in {at_fault}"
+    yield f"Checked {checked}: {found if report.faults else 'no faults'}."
+    yield from report.advice

@@ -1,0 +1,99 @@
+"""Splits or merges a dataset into even shards, in order or shuffled."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Unpack
+
+from tfrkit._dataset.options import Options, ReadingKeywords
+from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._errors import Fault, UsageError
+from tfrkit._framing.sink import InOrder, choose_compression
+from tfrkit._progress import track
+from tfrkit._storage.inputs import Paths
+from tfrkit._storage.outputs import Output
+from tfrkit._storage.sizes import parse_size
+from tfrkit._tools.copying import check_copying, copy_in_order, tfrecord_chunks
+
+
+@dataclass(frozen=True)
+class ReshardReport:
+    """`counts` has the records in each of `paths`; `faults` is the damage that was skipped."""
+
+    paths: tuple[str, ...]
+    records: int
+    counts: tuple[int, ...]
+    faults: tuple[Fault, ...]
+
+
+def reshard(
+    paths: Paths,
+    out: str | os.PathLike[str],
+    *,
+    shuffle: bool = False,
+    seed: int = 0,
+    memory: str | int = "256M",
+    spark: Any = None,
+    compression: str | None = "auto",
+    overwrite: bool = False,
+    **reading: Unpack[ReadingKeywords],
+) -> ReshardReport:
+    """Copies the payloads, untouched, into shards whose record counts differ by at most one.
+
+    Args:
+        paths: The input, as for `tfrkit.open`, whose keywords `reading` takes.
+        out: `NAME@N` for N shards, or a plain name for one file.
+        shuffle: Whether to put the records in a uniformly random order.
+        seed: The same seed and records give the same order.
+        memory: What a shuffle may hold. The rest goes to a temporary file.
+        spark: A SparkSession or a master URL, to do the work on a cluster.
+        compression: `auto` (gzip if `out` ends in `.gz`), `none`, `gzip` or `zlib`.
+        overwrite: Whether to replace an output that exists, whatever its number of shards.
+    """
+    options = Options(**reading)
+    check_copying("reshard", options)
+    _check_seed(seed, shuffle)
+    budget = parse_size("memory", memory)
+    reader = open_reader(paths, options)
+    files = [shard.file for shard in reader.inputs.shards]
+    with Output(
+        out, overwrite=overwrite, storage_options=options.storage_options, inputs=files
+    ) as output:
+        codec = choose_compression(compression, output.path)
+        if spark is not None:
+            from tfrkit._tools.spark_reshard import reshard_with_spark
+
+            counts = reshard_with_spark(
+                reader, output, spark, shuffle=shuffle, seed=seed, compression=codec
+            )
+        elif shuffle:
+            counts = _copy_shuffled(reader, output, codec, seed, budget)
+        else:
+            counts = copy_in_order(reader, output, codec)
+    return ReshardReport(output.paths, sum(counts), tuple(counts), tuple(reader.damage))
+
+
+def _check_seed(seed: object, shuffle: bool) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise UsageError(f"seed must be a whole number from 0, not {seed!r}")
+    if seed and not shuffle:
+        warnings.warn("the seed has no effect without --shuffle (shuffle=True).", stacklevel=3)
+
+
+def _copy_shuffled(
+    reader: Reader, output: Output, compression: str | None, seed: int, memory: int
+) -> list[int]:
+    from tfrkit._tools.shuffle import Shuffle
+
+    with Shuffle(seed, memory) as shuffle:
+        for chunk in tfrecord_chunks(reader, "Shuffling"):
+            shuffle.add(chunk)
+        shards = InOrder(output, compression, shuffle.records)
+        with track("Writing", shuffle.nbytes) as task:
+            for chunk in shuffle.chunks():
+                shards.write(chunk)
+                task.done += chunk.nbytes
+        return shards.close()

@@ -1,0 +1,173 @@
+"""Checks every record of every file, and goes on past each fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import partial
+from typing import Unpack
+
+from tfrkit._dataset.options import Options, ReadingKeywords
+from tfrkit._errors import Fault, StorageError, counted
+from tfrkit._framing.index import index_fault
+from tfrkit._framing.parts import Item, Meter, Part, read_part
+from tfrkit._native import BadRecord, Chunk
+from tfrkit._progress import Task, track
+from tfrkit._storage.base import storage_error
+from tfrkit._storage.inputs import Inputs, Paths, Shard, find_inputs
+from tfrkit._threads import ordered_map
+from tfrkit._tools.keywords import refuse
+from tfrkit._tools.verify_payloads import PayloadCheck
+
+_MOST_PAYLOAD_FAULTS = 1000
+
+
+class _Remedy(Enum):
+    """Each kind of fault, and what to do about it."""
+
+    UNREADABLE = "Check the permissions and the connection for the files that could not be read."
+    MISSING = "Copy the missing shards again, or rerun the job that wrote them."
+    FOREIGN = "Fetch the files that are not TFRecord files again, or move them out of the dataset."
+    DAMAGED = (
+        "Copy the damaged files again if you can. Otherwise `tfr repair IN -o OUT` saves the"
+        " intact records, and --skip-damaged reads past the damage."
+    )
+    MISCOUNTED = (
+        "Fetch the miscounted shards again. If they are as they should be,"
+        " `tfr repair IN -o OUT` makes a copy with true counts."
+    )
+    UNDECODABLE = (
+        "Payloads that do not decode have sound checksums, so they were written that way: fix"
+        " the program that wrote them, or name their type with -r."
+    )
+    STALE = "Run `tfr index --force IN` to write the stale indexes again."
+
+
+@dataclass(frozen=True)
+class VerifyReport:
+    """The dataset is sound if `faults` is empty.
+
+    `records` counts those whose checksums hold. `unreadable` names the files whose fault is that
+    they could not be read, and `advice` says what to do next.
+    """
+
+    files: int
+    records: int
+    record_type: str
+    faults: tuple[Fault, ...]
+    unreadable: tuple[str, ...]
+    advice: tuple[str, ...]
+
+
+@dataclass
+class _Findings:
+    records: int = 0
+    faults: list[tuple[Fault, _Remedy]] = field(default_factory=list)
+
+    def add(self, path: str, cause: str, remedy: _Remedy) -> None:
+        """A fault of a whole file."""
+        self.faults.append((Fault(path, None, None, None, cause), remedy))
+
+
+def verify(paths: Paths, **reading: Unpack[ReadingKeywords]) -> VerifyReport:
+    """Checks checksums, payloads, shard sets, TFDS counts and indexes, and reports every fault.
+
+    `paths` and the keywords are those of `tfrkit.open`. Every split of a TFDS folder is checked
+    unless one is named. A fault is reported, never raised.
+    """
+    options = replace(Options(**reading), on_damage="skip")
+    refuse(options, ("select", "max_damaged", "check_crc"), "verify checks everything")
+    inputs = _find(paths, options)
+    payloads = PayloadCheck(options)
+    _recognise(inputs.shards, options, payloads)
+    sizes = [shard.file.size for shard in inputs.shards]
+    with track("Verifying", None if None in sizes else sum(filter(None, sizes))) as task:
+        # The first job runs alone, so it is the one that reads nothing.
+        jobs: list[Callable[[], _Findings]] = [partial(_missing_shards, inputs)]
+        jobs += (partial(_check_file, shard, options, payloads, task) for shard in inputs.shards)
+        findings = list(ordered_map(lambda job: job(), jobs))
+    payloads.decoding.report_unknown_fields()
+    found = [pair for finding in findings for pair in finding.faults]
+    remedies = {remedy for _, remedy in found}
+    return VerifyReport(
+        files=len(inputs.shards),
+        records=sum(finding.records for finding in findings),
+        record_type=payloads.decoding.record_type.name,
+        faults=tuple(fault for fault, _ in found),
+        unreadable=tuple(fault.path for fault, remedy in found if remedy is _Remedy.UNREADABLE),
+        advice=tuple(remedy.value for remedy in _Remedy if remedy in remedies),
+    )
+
+
+def _find(paths: Paths, options: Options) -> Inputs:
+    inputs = find_inputs(
+        paths,
+        split=options.split,
+        storage_options=options.storage_options,
+        every_split=True,
+        allow_missing=True,
+    )
+    if inputs.missing and not inputs.shards and not inputs.tfds:
+        raise storage_error(inputs.missing[0], "this shard is missing, like the rest of its set")
+    return inputs
+
+
+def _recognise(shards: Iterable[Shard], options: Options, payloads: PayloadCheck) -> None:
+    """Fixes the type from the first records, before files race for it. A pipe must wait."""
+    for shard in shards:
+        if payloads.decoding.is_settled or shard.file.is_pipe:
+            return
+        try:
+            for item in payloads.recognising(read_part(Part(shard), options.framing, Meter())):
+                if isinstance(item, Chunk):
+                    return
+        except StorageError:
+            continue  # It is reported when the file's turn comes.
+
+
+def _missing_shards(inputs: Inputs) -> _Findings:
+    findings = _Findings()
+    for path in inputs.missing:
+        findings.add(path, "missing shard", _Remedy.MISSING)
+    return findings
+
+
+def _check_file(shard: Shard, options: Options, payloads: PayloadCheck, task: Task) -> _Findings:
+    findings, path = _Findings(), shard.file.path
+    try:
+        items = payloads.recognising(read_part(Part(shard), options.framing, Meter(task)))
+        if unlisted := _check_items(items, payloads, findings):
+            cause = f"{counted(unlisted, 'more record')} whose payload does not decode"
+            findings.add(path, cause, _Remedy.UNDECODABLE)
+        if stale := index_fault(shard, options.index_dir, options.storage_options):
+            findings.faults.append((stale, _Remedy.STALE))
+    except StorageError as error:
+        cause = str(error).removeprefix(f"{path}: ").removesuffix(".")
+        findings.add(path, f"could not be read: {cause}", _Remedy.UNREADABLE)
+    return findings
+
+
+def _check_items(items: Iterable[Item], payloads: PayloadCheck, findings: _Findings) -> int:
+    """Returns how many bad payloads were too many to list."""
+
+    def check(item: Item) -> tuple[Item, list[tuple[int, BadRecord]]]:
+        return item, payloads.bad_records(item) if isinstance(item, Chunk) else []
+
+    bad_payloads = 0
+    for item, bad_records in ordered_map(check, items):
+        if isinstance(item, Fault):
+            findings.faults.append((item, _remedy(item)))
+        elif isinstance(item, Chunk):
+            findings.records += len(item)
+            for index, bad in bad_records[: max(0, _MOST_PAYLOAD_FAULTS - bad_payloads)]:
+                fault = payloads.fault(item[index : index + 1], bad)
+                findings.faults.append((fault, _Remedy.UNDECODABLE))
+            bad_payloads += len(bad_records)
+    return max(0, bad_payloads - _MOST_PAYLOAD_FAULTS)
+
+
+def _remedy(fault: Fault) -> _Remedy:
+    if fault.record is not None:
+        return _Remedy.DAMAGED
+    return _Remedy.MISCOUNTED if fault.offset is None else _Remedy.FOREIGN
