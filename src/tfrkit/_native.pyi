@@ -1,6 +1,6 @@
 """The C++ core. Calls that make no Python objects release the GIL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
@@ -97,10 +97,14 @@ class Decoder:
         """The place of a record in which an unknown field was passed over."""
     def check(self, chunk: Chunk) -> None: ...
     def json(self, chunk: Chunk, *, flat: bool) -> memoryview: ...
+    def exact_json(self, chunk: Chunk) -> memoryview:
+        """The lossless JSON Lines form."""
     def rows(self, chunk: Chunk) -> Iterator[dict[str, Any]]:
         """Decodes at once, and makes each row's objects when it is asked for."""
     def project(self, chunk: Chunk) -> Chunk:
         """The records with only the selected features. One that has no others is untouched."""
+    def canonical(self, chunk: Chunk) -> Chunk:
+        """The selected features, written so that equal messages have equal bytes."""
     def survey(self, chunk: Chunk) -> list[Tally]:
         """What each selected feature holds in this chunk."""
     def columns(
@@ -125,7 +129,7 @@ class Tally:
     min_steps: int | None
     max_steps: int | None
     kinds: dict[_Kind, int]  # the index of the first record with each kind
-    text_values: int
+    text_values: int  # these three leave out the empty values
     image_values: int
     other_values: int
 
@@ -147,3 +151,20 @@ class Columns:
     def arrow_array(self) -> object:
         """An `arrow_array` capsule: a struct of list<int64>, list<float>, list<large_binary> or
         null, with one more list around a feature list's."""
+
+@final
+class Encoder:
+    """Encodes Examples or SequenceExamples, and holds each feature to its first kind.
+
+    A row that cannot be encoded is a `BadRecord`, and leaves no trace. With `from_text`, a double
+    counts as unchanged if it is the shortest decimal of its float32.
+    """
+
+    def __init__(self, *, sequence: bool, from_text: bool = False) -> None: ...
+    def add(self, row: Mapping[str, Any]) -> int:
+        """Holds the row's payload, and returns the bytes held."""
+    def take(self) -> Chunk: ...
+    def encode_arrow(self, batch: object, null_is_no_kind: Sequence[bool]) -> Chunk:
+        """Columns of null, int64, float32, binary or string, in up to two levels of lists."""
+    def narrowed(self) -> list[str]:
+        """The features in which a value was changed to fit float32, each told once."""

@@ -23,7 +23,7 @@ class Decoding:
         self.selection = None if options.select is None else Selection(list(options.select))
         self._type: RecordType | None = None
         self._told: set[str] = set()
-        if options.record != "auto":
+        if options.record != "auto" or options.proto is not None:
             self._type = named_type(options.record, options.proto, Reading(False, self.selection))
         elif recognised:
             self._type = named_type(recognised, None, Reading(True, self.selection))

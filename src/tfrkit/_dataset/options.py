@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from tfrkit._errors import UsageError
 from tfrkit._framing.containers import CONTAINERS
@@ -15,9 +15,24 @@ if TYPE_CHECKING:
     from tfrkit._records.recognition import Named, Proto
 
 
+class ReadingKeywords(TypedDict, total=False):
+    """The keywords of `tfrkit.open`, for the functions that pass them on."""
+
+    record: Named
+    select: str | Iterable[str] | None
+    split: str | None
+    proto: Proto
+    container: str
+    on_damage: str
+    max_damaged: str | float | None
+    check_crc: bool
+    index_dir: str | os.PathLike[str] | None
+    storage_options: Mapping[str, Any] | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The keywords of `tfrkit.open`, checked."""
+    """The same, checked and with their defaults."""
 
     record: Named = "auto"
     select: str | Iterable[str] | None = None

@@ -189,13 +189,14 @@ class Reader:
             (items, meter), self._begun = self._begun, None
             return items, meter, self.skip
         parts, skip, meter = self.parts, self.skip, Meter()
-        if skip:
+        # An index counts damaged records too.
+        if skip and not self.options.framing.skip_damage:
             from tfrkit._framing.index import seek
 
             self.record_type()
             if self._begun:
                 return self._start()
-            parts, skip = seek(parts, skip, self.options.index_dir)
+            parts, skip = seek(parts, skip, self.options.index_dir, self.options.storage_options)
         return read_parts(parts, self.options.framing, meter), meter, skip
 
     def _has_pipe(self) -> bool:

@@ -1,0 +1,148 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/chunk.h"
+#include "bindings/columns.h"
+#include "bindings/rows.h"
+#include "core/json.h"
+#include "core/rewrite.h"
+#include "core/survey.h"
+
+namespace tfrkit {
+namespace {
+
+using namespace nb::literals;
+
+using Wanted = std::vector<std::tuple<std::string, bool, std::optional<std::string>>>;
+
+Kind KindNamed(const std::optional<std::string>& name) {
+  if (!name) return Kind::kNone;
+  for (const Kind kind : {Kind::kBytes, Kind::kFloat, Kind::kInt64}) {
+    if (*name == KindName(kind)) return kind;
+  }
+  throw nb::value_error("a kind is bytes, float, int64 or None");
+}
+
+class Decoder {
+ public:
+  Decoder(bool sequence, bool strict, nb::object selection)
+      : selection_(selection),
+        options_{sequence, strict,
+                 selection.is_none() ? nullptr : nb::cast<Selection*>(selection)} {}
+
+  nb::object unknown_field() const { return unknown_field_; }
+
+  void CheckAll(const Chunk& chunk) {
+    Run(chunk, [](Parser& parser, const Records& records) { return Check(parser, records), 0; });
+  }
+
+  nb::object Json(const Chunk& chunk, bool flat) {
+    return Lines(chunk, flat ? JsonForm::kFlat : JsonForm::kNested);
+  }
+
+  nb::object ExactJson(const Chunk& chunk) { return Lines(chunk, JsonForm::kExact); }
+
+  std::unique_ptr<Rows> ToRows(nb::handle held) {
+    const Chunk& chunk = nb::cast<const Chunk&>(held);
+    auto rows = std::make_unique<Rows>(options_, nb::borrow(held));
+    WithoutGil([&] { rows->Parse(chunk.records); });
+    NoteUnknown(rows->parser(), chunk);
+    return rows;
+  }
+
+  Chunk Projected(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Project)); }
+  Chunk Canonical(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Canonicalize)); }
+  std::vector<Tally> Tallies(const Chunk& chunk) { return Run(chunk, Survey); }
+
+  SharedColumns ToColumns(const Chunk& chunk, const Wanted& wanted, bool closed) {
+    std::vector<ColumnSpec> specs;
+    for (const auto& [name, is_list, kind] : wanted)
+      specs.push_back({name, is_list, KindNamed(kind)});
+    return {Run(chunk, [&](Parser& parser, const Records& records) {
+      return std::make_shared<const Columns>(
+          DecodeColumns(parser, records, std::move(specs), closed));
+    })};
+  }
+
+ private:
+  template <typename Job>
+  std::invoke_result_t<Job, Parser&, const Records&> Run(const Chunk& chunk, Job job) {
+    Parser parser(options_);
+    auto result = WithoutGil([&] { return job(parser, chunk.records); });
+    NoteUnknown(parser, chunk);
+    return result;
+  }
+
+  nb::object Lines(const Chunk& chunk, JsonForm form) {
+    return ToMemoryView(Run(chunk, [&](Parser& parser, const Records& records) {
+      return WriteJson(parser, records, form);
+    }));
+  }
+
+  void NoteUnknown(const Parser& parser, const Chunk& chunk) {
+    if (parser.first_unknown() && unknown_field_.is_none()) {
+      unknown_field_ = chunk.Place(*parser.first_unknown());
+    }
+  }
+
+  nb::object selection_;
+  ParseOptions options_;
+  nb::object unknown_field_ = nb::none();
+};
+
+template <Range Tally::* kRange, size_t Range::* kEnd>
+std::optional<size_t> RangeEnd(const Tally& tally) {
+  const Range& range = tally.*kRange;
+  return range.empty() ? std::nullopt : std::optional(range.*kEnd);
+}
+
+nb::dict FirstOfEachKind(const Tally& tally) {
+  nb::dict kinds;
+  for (size_t kind = 0; kind < tally.first_with_kind.size(); ++kind) {
+    if (tally.first_with_kind[kind]) kinds[kKindNames[kind]] = *tally.first_with_kind[kind];
+  }
+  return kinds;
+}
+
+}  // namespace
+
+void BindDecoder(nb::module_& module) {
+  nb::class_<Selection>(module, "Selection")
+      .def(nb::init<std::vector<std::string>>())
+      .def("matches", &Selection::Matches)
+      .def("unmatched", &Selection::Unmatched);
+
+  nb::class_<Tally>(module, "Tally")
+      .def_ro("name", &Tally::name)
+      .def_ro("is_list", &Tally::is_list)
+      .def_ro("present", &Tally::present)
+      .def_ro("no_kind", &Tally::no_kind)
+      .def_ro("empty", &Tally::empty)
+      .def_prop_ro("min_length", RangeEnd<&Tally::lengths, &Range::least>)
+      .def_prop_ro("max_length", RangeEnd<&Tally::lengths, &Range::most>)
+      .def_prop_ro("min_steps", RangeEnd<&Tally::steps, &Range::least>)
+      .def_prop_ro("max_steps", RangeEnd<&Tally::steps, &Range::most>)
+      .def_prop_ro("kinds", FirstOfEachKind)
+      .def_ro("text_values", &Tally::text_values)
+      .def_ro("image_values", &Tally::image_values)
+      .def_ro("other_values", &Tally::other_values);
+
+  nb::class_<Decoder>(module, "Decoder")
+      .def(nb::init<bool, bool, nb::object>(), nb::kw_only(), "sequence"_a, "strict"_a,
+           "selection"_a.none())
+      .def("unknown_field", &Decoder::unknown_field)
+      .def("check", &Decoder::CheckAll)
+      .def("json", &Decoder::Json, "chunk"_a, nb::kw_only(), "flat"_a)
+      .def("exact_json", &Decoder::ExactJson)
+      .def("rows", &Decoder::ToRows)
+      .def("project", &Decoder::Projected)
+      .def("canonical", &Decoder::Canonical)
+      .def("survey", &Decoder::Tallies)
+      .def("columns", &Decoder::ToColumns, "chunk"_a, "wanted"_a, nb::kw_only(), "closed"_a);
+}
+
+}  // namespace tfrkit

@@ -1,0 +1,65 @@
+// What all the bindings need of Python: the GIL, buffers, and each part's entry point.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include "core/buffer.h"
+
+namespace tfrkit {
+
+namespace nb = nanobind;
+
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // At exit Python ends a daemon thread by unwinding it, which would abort in a destructor.
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+template <typename Work>
+auto WithoutGil(Work work) {
+  ReleasedGil released;
+  return work();
+}
+
+// Owns a new reference, or throws the error that Python has set.
+inline nb::object Own(PyObject* object) {
+  if (object == nullptr) throw nb::python_error();
+  return nb::steal(object);
+}
+
+// The bytes of any contiguous buffer, and a memoryview that keeps them where they are.
+struct HeldBytes {
+  explicit HeldBytes(nb::handle buffer);
+
+  nb::object owner;
+  ByteView bytes;
+};
+
+// A writable memoryview that owns `buffer`.
+nb::object ToMemoryView(Buffer buffer);
+
+inline nb::object ToBytes(ByteView bytes) {
+  return Own(PyBytes_FromStringAndSize(bytes.data(), bytes.size()));
+}
+
+void BindMemory(nb::module_& module);
+void BindChunk(nb::module_& module);
+void BindFraming(nb::module_& module);
+void BindRows(nb::module_& module);
+void BindColumns(nb::module_& module);
+void BindDecoder(nb::module_& module);
+void BindEncoder(nb::module_& module);
+
+}  // namespace tfrkit

@@ -1,0 +1,288 @@
+#include "core/parser.h"
+
+#include <algorithm>
+
+#include "core/utf8.h"
+
+namespace tfrkit {
+namespace {
+
+constexpr uint32_t kFirst = Tag(1, kDelimited);
+constexpr uint32_t kSecond = Tag(2, kDelimited);
+constexpr uint32_t kThird = Tag(3, kDelimited);
+
+// The shortcuts below take a message as writers lay it out. They give up on anything else,
+// valid or not, and leave it to the general path.
+
+// Reads the length after the one-byte tag at `at`, and moves to the field's body.
+TFRKIT_INLINE bool EnterField(const char*& at, const char* end, size_t& size) {
+  size = Byte(at + 1);
+  at += 2;
+  if (TFRKIT_LIKELY(size < 0x80)) return size <= static_cast<size_t>(end - at);
+  size &= 0x7f;
+  for (int shift = 7; shift < 35 && at != end; shift += 7) {
+    size |= size_t{Byte(at) & 0x7fu} << shift;
+    if (Byte(at++) < 0x80) return size <= static_cast<size_t>(end - at);
+  }
+  return false;
+}
+
+TFRKIT_INLINE bool EnterField(uint32_t tag, const char*& at, const char* end, size_t& size) {
+  return end - at >= 2 && Byte(at) == tag && EnterField(at, end, size);
+}
+
+TFRKIT_INLINE bool EnterLastField(uint32_t tag, const char*& at, const char* end) {
+  size_t size;
+  return EnterField(tag, at, end, size) && at + size == end;
+}
+
+// One list, which holds one packed run or nothing but values.
+TFRKIT_INLINE bool UsualFeature(const char* at, const char* end, Values& values) {
+  if (at == end) return values = {}, true;
+  const uint32_t tag = Byte(at);
+  if ((tag != kFirst && tag != kSecond && tag != kThird) || !EnterLastField(tag, at, end)) {
+    return false;
+  }
+  values.kind = static_cast<Kind>(tag >> 3);
+  if (tag == kFirst) {
+    values.data = Between(at, end);
+    for (size_t size; at != end; at += size) {
+      if (!EnterField(kFirst, at, end, size)) return false;
+    }
+    return true;
+  }
+  if (at != end && !EnterLastField(kFirst, at, end)) return false;
+  values.data = Between(at, end);
+  return tag == kThird || values.data.size() % sizeof(float) == 0;
+}
+
+// A key and then a value.
+TFRKIT_INLINE bool UsualEntry(ByteView entry, ByteView& name, ByteView& value) {
+  const char* at = entry.data();
+  size_t size;
+  if (!EnterField(kFirst, at, End(entry), size)) return false;
+  name = {at, size};
+  at += size;
+  if (!EnterLastField(kSecond, at, End(entry))) return false;
+  value = Between(at, End(entry));
+  return true;
+}
+
+}  // namespace
+
+std::string Parser::Refusal() const {
+  return options_.sequence ? "not a SequenceExample: " : "not an Example: ";
+}
+
+void Parser::Unknown(WireReader& reader, uint32_t tag, int depth) {
+  reader.Skip(tag, depth);
+  if (options_.strict) {
+    throw WrongType(Refusal() + "it has an unknown field, number " + std::to_string(tag >> 3));
+  }
+  if (!first_unknown_) first_unknown_ = index_;
+}
+
+void Parser::Admit(Key& key) {
+  if (!IsUtf8(key.name)) throw WrongType(Refusal() + "a key is not UTF-8");
+  const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; };
+  if (options_.strict && std::any_of(key.name.begin(), key.name.end(), is_control)) {
+    throw WrongType(Refusal() + "a key has control bytes");
+  }
+  key.selected = options_.selection == nullptr || options_.selection->Matches(key.name);
+}
+
+TFRKIT_INLINE uint32_t Parser::Intern(ByteView name, bool is_list) {
+  const uint32_t id = keys_.Intern(name, is_list);
+  Key& key = keys_[id];
+  if (!TFRKIT_LIKELY(key.seen_in != 0)) Admit(key);
+  if (!key.selected) {
+    key.seen_in = serial_;
+    parsed_.left_out = true;
+  }
+  return id;
+}
+
+TFRKIT_INLINE void Parser::AddFeature(uint32_t id, Values values) {
+  Key& key = keys_[id];
+  if (!key.selected) return;
+  if (TFRKIT_LIKELY(key.seen_in != serial_)) {
+    key.seen_in = serial_;
+    key.position = parsed_.features.size();
+    Feature& feature = parsed_.features.emplace_back();
+    feature.values.data = values.data;
+    feature.values.kind = values.kind;
+    feature.key = id;
+    return;
+  }
+  // Nobody will decode the values that are replaced, but they must be valid.
+  Count(std::exchange(parsed_.features[key.position].values, values));
+}
+
+void Parser::AddList(FeatureList list) {
+  Key& key = keys_[list.key];
+  if (!key.selected) return;
+  if (std::exchange(key.seen_in, serial_) != serial_) {
+    key.position = parsed_.lists.size();
+    parsed_.lists.push_back(list);
+    return;
+  }
+  const FeatureList replaced = std::exchange(parsed_.lists[key.position], list);
+  for (uint32_t i = replaced.first_step; i != replaced.end_step; ++i) Count(parsed_.steps[i]);
+}
+
+void Parser::Parse(ByteView payload) {
+  ++serial_;
+  parsed_.features.clear();
+  parsed_.lists.clear();
+  parsed_.steps.clear();
+  parsed_.left_out = false;
+  for (WireReader reader(payload); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag == kFirst) {
+      ParseFeatures(reader.Delimited());
+    } else if (tag == kSecond && options_.sequence) {
+      ParseLists(reader.Delimited());
+    } else {
+      Unknown(reader, tag, 0);
+    }
+  }
+}
+
+void Parser::ParseFeatures(ByteView features) {
+  const char* at = features.data();
+  for (size_t size; at != End(features); at += size) {
+    const char* const start = at;
+    if (!TFRKIT_LIKELY(EnterField(kFirst, at, End(features), size))) {
+      return ParseAnyMap(Between(start, End(features)), false);
+    }
+    ByteView name, value;
+    Values values;
+    if (TFRKIT_LIKELY(UsualEntry({at, size}, name, value) &&
+                      UsualFeature(value.data(), End(value), values))) {
+      AddFeature(Intern(name, false), values);
+    } else {
+      ParseAnyEntry({at, size}, false);
+    }
+  }
+}
+
+void Parser::ParseLists(ByteView lists) {
+  const char* at = lists.data();
+  for (size_t size; at != End(lists); at += size) {
+    const char* const start = at;
+    if (!EnterField(kFirst, at, End(lists), size)) {
+      return ParseAnyMap(Between(start, End(lists)), true);
+    }
+    ByteView name, value;
+    if (UsualEntry({at, size}, name, value)) {
+      const uint32_t id = Intern(name, true), first = parsed_.steps.size();
+      if (keys_[id].selected) ParseSteps(value);
+      AddList({id, first, static_cast<uint32_t>(parsed_.steps.size())});
+    } else {
+      ParseAnyEntry({at, size}, true);
+    }
+  }
+}
+
+void Parser::ParseSteps(ByteView list) {
+  for (WireReader reader(list); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag != kFirst) {
+      Unknown(reader, tag, 3);
+      continue;
+    }
+    const ByteView step = reader.Delimited();
+    Values& values = parsed_.steps.emplace_back();
+    if (!TFRKIT_LIKELY(UsualFeature(step.data(), End(step), values))) {
+      Merged merged{Kind::kNone, &merged_.Next()};
+      MergeFeature(step, 4, merged);
+      values = {merged.data->view(), merged.kind};
+    }
+  }
+}
+
+void Parser::ParseAnyMap(ByteView entries, bool is_list) {
+  for (WireReader reader(entries); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag == kFirst) {
+      ParseAnyEntry(reader.Delimited(), is_list);
+    } else {
+      Unknown(reader, tag, 1);
+    }
+  }
+}
+
+void Parser::ParseAnyEntry(ByteView entry, bool is_list) {
+  ByteView name = entry.substr(0, 0);
+  Merged merged{Kind::kNone, is_list ? nullptr : &merged_.Next()};
+  const uint32_t first = parsed_.steps.size();
+  for (WireReader reader(entry); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag == kFirst) {
+      name = reader.Delimited();
+      if (!IsUtf8(name)) throw WrongType(Refusal() + "a key is not UTF-8");
+    } else if (tag != kSecond) {
+      Unknown(reader, tag, 2);
+    } else if (is_list) {
+      ParseSteps(reader.Delimited());
+    } else {
+      MergeFeature(reader.Delimited(), 3, merged);
+    }
+  }
+  const uint32_t id = Intern(name, is_list);
+  if (is_list) {
+    AddList({id, first, static_cast<uint32_t>(parsed_.steps.size())});
+  } else {
+    AddFeature(id, {merged.data->view(), merged.kind});
+  }
+}
+
+void Parser::MergeFeature(ByteView feature, int depth, Merged& merged) {
+  for (WireReader reader(feature); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag != kFirst && tag != kSecond && tag != kThird) {
+      Unknown(reader, tag, depth);
+      continue;
+    }
+    // The same kind again adds to the list; another kind replaces it.
+    const auto kind = static_cast<Kind>(tag >> 3);
+    if (std::exchange(merged.kind, kind) != kind) merged.data->Clear();
+    MergeList(reader.Delimited(), depth + 1, merged);
+  }
+}
+
+void Parser::MergeList(ByteView list, int depth, Merged& merged) {
+  Buffer& data = *merged.data;
+  for (WireReader reader(list); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag == kFirst && merged.kind == Kind::kBytes) {
+      AppendBytesValue(reader.Delimited(), data);
+    } else if (tag == kFirst) {
+      const ByteView run = reader.Delimited();
+      if (merged.kind == Kind::kInt64) {
+        CountVarints(run);
+      } else if (run.size() % sizeof(float) != 0) {
+        Malformed("a list of floats ends within one");
+      }
+      data.Append(run);
+    } else if (tag == Tag(1, kVarint) && merged.kind == Kind::kInt64) {
+      AppendInt64Value(reader.Varint(), data);
+    } else if (tag == Tag(1, kFixed32) && merged.kind == Kind::kFloat) {
+      data.Append(reader.Take(sizeof(float)));
+    } else {
+      Unknown(reader, tag, depth);
+    }
+  }
+}
+
+void Check(Parser& parser, const Records& records) {
+  const auto finish = [](Values values) {
+    if (values.kind == Kind::kInt64) CountVarints(values.data);
+  };
+  parser.ForEach(records, [&](size_t, const Parsed& parsed) {
+    for (const Feature& feature : parsed.features) finish(feature.values);
+    for (const Values& step : parsed.steps) finish(step);
+  });
+}
+
+}  // namespace tfrkit

@@ -1,0 +1,29 @@
+// The features that a caller asked for.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "core/bytes.h"
+
+namespace tfrkit {
+
+// Exact names or fnmatch globs. Safe to share between threads.
+class Selection {
+ public:
+  explicit Selection(std::vector<std::string> patterns)
+      : patterns_(std::move(patterns)), matched_(patterns_.size()) {}
+  Selection(const Selection&) = delete;
+
+  bool Matches(ByteView name) const;
+
+  // The patterns that no name has matched so far.
+  std::vector<std::string> Unmatched() const;
+
+ private:
+  std::vector<std::string> patterns_;
+  mutable std::vector<std::atomic<bool>> matched_;
+};
+
+}  // namespace tfrkit

@@ -1,0 +1,67 @@
+#include "core/survey.h"
+
+#include <algorithm>
+
+#include "core/json_text.h"
+#include "core/utf8.h"
+
+namespace tfrkit {
+namespace {
+
+bool IsImage(ByteView value) {
+  using namespace std::string_view_literals;
+  const auto has = [&](ByteView mark, size_t at = 0) {
+    return value.size() >= at + mark.size() && value.compare(at, mark.size(), mark) == 0;
+  };
+  return has("\xff\xd8\xff") || has("\x89PNG\r\n") || has("GIF87a") || has("GIF89a") ||
+         (has("RIFF") && has("WEBP", 8)) || (has("BM") && has("\0\0\0"sv, 15)) || has("II*\0"sv) ||
+         has("MM\0*"sv);
+}
+
+TFRKIT_INLINE void Add(Values values, size_t index, Tally& tally) {
+  if (values.kind == Kind::kNone) {
+    ++tally.no_kind;
+    return;
+  }
+  auto& first = tally.first_with_kind[static_cast<int>(values.kind)];
+  if (!first) first = index;
+  const size_t length = Count(values);
+  tally.lengths.Add(length);
+  tally.empty += length == 0;
+  if (values.kind != Kind::kBytes) return;
+  ForEachBytes(values.data, [&](ByteView value) {
+    if (value.empty()) return;
+    ++(IsPlainAscii(value) || IsUtf8(value) ? tally.text_values
+       : IsImage(value)                     ? tally.image_values
+                                            : tally.other_values);
+  });
+}
+
+}  // namespace
+
+std::vector<Tally> Survey(Parser& parser, const Records& records) {
+  std::vector<Tally> tallies;
+  parser.ForEach(records, [&](size_t index, const Parsed& parsed) {
+    tallies.resize(parser.keys().size());
+    for (const Feature& feature : parsed.features) {
+      ++tallies[feature.key].present;
+      Add(feature.values, index, tallies[feature.key]);
+    }
+    for (const FeatureList& list : parsed.lists) {
+      Tally& tally = tallies[list.key];
+      ++tally.present;
+      tally.steps.Add(list.end_step - list.first_step);
+      for (uint32_t i = list.first_step; i != list.end_step; ++i)
+        Add(parsed.steps[i], index, tally);
+    }
+  });
+  for (size_t id = 0; id < tallies.size(); ++id) {
+    tallies[id].name = parser.keys()[id].name;
+    tallies[id].is_list = parser.keys()[id].is_list;
+  }
+  const auto is_unselected = [](const Tally& tally) { return tally.present == 0; };
+  tallies.erase(std::remove_if(tallies.begin(), tallies.end(), is_unselected), tallies.end());
+  return tallies;
+}
+
+}  // namespace tfrkit

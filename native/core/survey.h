@@ -1,0 +1,39 @@
+// What each feature holds in a run of records, found without decoding its values.
+#pragma once
+
+#include <array>
+
+#include "core/parser.h"
+
+namespace tfrkit {
+
+struct Range {
+  size_t least = SIZE_MAX;
+  size_t most = 0;
+
+  bool empty() const { return least > most; }
+  void Add(size_t value) {
+    if (value < least) least = value;
+    if (value > most) most = value;
+  }
+};
+
+// For a feature list, all but `present` and `steps` are about its steps.
+struct Tally {
+  std::string name;
+  bool is_list = false;
+  size_t present = 0;
+  size_t no_kind = 0;
+  size_t empty = 0;
+  Range lengths;
+  Range steps;
+  std::array<std::optional<size_t>, 4> first_with_kind;  // A record's index, by Kind.
+  // Bytes values, but for the empty ones.
+  size_t text_values = 0;
+  size_t image_values = 0;
+  size_t other_values = 0;
+};
+
+std::vector<Tally> Survey(Parser& parser, const Records& records);
+
+}  // namespace tfrkit
