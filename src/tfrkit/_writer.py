@@ -1,0 +1,228 @@
+"""`tfrkit.Writer`."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from tfrkit._dataset.options import check_choice
+from tfrkit._errors import DataError, UsageError
+from tfrkit._framing.boundaries import FRAMING_BYTES
+from tfrkit._framing.sink import RoundRobin, Shards, SizeLimited, choose_compression
+from tfrkit._framing.tfrecord import OVER_LIMIT
+from tfrkit._native import MAX_RECORD_BYTES, BadRecord, Chunk, Encoder
+from tfrkit._storage.outputs import Output
+from tfrkit._storage.sizes import parse_size
+from tfrkit._tables.losses import Losses
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from tfrkit._tables.incoming import Incoming
+
+_HELD_BYTES = 1 << 20
+_SLICE_BYTES = 4 << 20
+_CLOSED = "the writer is closed"
+_ABORTED = "the writer gave up after an earlier error, and nothing was saved"
+
+
+class Writer:
+    """Writes records to a file or a set of shards, which appear only after a clean close.
+
+    Use it in a `with` block: an exception in the block leaves what was there before. A row that
+    is refused changes nothing, so the caller may catch the error and go on.
+
+    Args:
+        path: A file or URL, `NAME@N` for N shards that take turns, or `-` for standard output.
+        record: `example`, `sequence_example`, or `raw` for payloads alone.
+        compression: `auto` (gzip if `path` ends in `.gz`), `none`, `gzip` or `zlib`.
+        max_shard_size: Starts a new shard before this size, such as `"100M"`, is passed.
+        overwrite: Whether to replace an output that exists, whatever its number of shards.
+        storage_options: Passed to the store's fsspec client.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        record: str = "example",
+        compression: str | None = "auto",
+        max_shard_size: str | int | None = None,
+        overwrite: bool = False,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        check_choice("record", record, ("example", "sequence_example", "raw"))
+        limit = None if max_shard_size is None else parse_size("max_shard_size", max_shard_size)
+        self._record = record
+        self._encoder = Encoder(sequence=record == "sequence_example")
+        self._losses = Losses()
+        self._lock = threading.Lock()
+        # Records are held as rows in the encoder or as payloads here, never both at once.
+        self._payloads: list[bytes] = []
+        self._held_rows = self._held_payload_bytes = self._written = 0
+        self._ended: str | None = None
+        self._output = Output(
+            path, overwrite=overwrite, storage_options=storage_options, sharded=limit is not None
+        )
+        self._forgotten = weakref.finalize(self, _give_up, self._output, os.getpid())
+        with self._aborting():
+            self._shards = _open_shards(self._output, compression, limit)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._abort()
+
+    def write(self, row: Mapping[str, Any]) -> None:
+        """Adds a dict of features; for a SequenceExample, of `context` and `feature_lists`."""
+        with self._lock:
+            if self._ended or self._payloads or self._record == "raw":
+                self._prepare_to_encode()
+            try:
+                held_bytes = self._encoder.add(row)
+            except BadRecord as bad:
+                raise self._refusal(self._held_rows, bad.args[1]) from None
+            self._held_rows += 1
+            if held_bytes + FRAMING_BYTES * self._held_rows >= _HELD_BYTES:
+                self._flush()
+            for feature in self._encoder.narrowed():
+                self._losses.tell(feature, "narrowed", "values are narrowed to float32")
+
+    def write_batch(self, batch: Any) -> None:
+        """Adds each row of an Arrow batch, table or stream, such as a pandas or Polars frame.
+
+        If it fails after some of the rows were written, the writer gives up.
+        """
+        with self._lock:
+            self._prepare_to_encode()
+            before = self._written
+            try:
+                for piece in _slices(batch):
+                    self._emit(self._encoded(piece))
+            except BaseException:
+                if self._written > before:
+                    self._abort()
+                raise
+
+    def write_payload(self, data: bytes | bytearray | memoryview) -> None:
+        """Adds one record of these bytes, which are not looked into."""
+        try:
+            view = memoryview(data)
+        except TypeError:
+            raise UsageError(f"a payload must be bytes, not {type(data).__name__}") from None
+        with self._lock:
+            self._check_open()
+            if self._held_rows:
+                self._flush()
+            if view.nbytes > MAX_RECORD_BYTES:
+                raise self._refusal(len(self._payloads), OVER_LIMIT)
+            self._payloads.append(data if isinstance(data, bytes) else view.tobytes())
+            self._held_payload_bytes += view.nbytes + FRAMING_BYTES
+            if self._held_payload_bytes >= _HELD_BYTES:
+                self._flush()
+
+    def close(self) -> None:
+        """Finishes the files and gives them their names. Closing twice does nothing."""
+        with self._lock:
+            if self._ended == _CLOSED:
+                return
+            self._check_open()
+            with self._aborting():
+                self._flush()
+                self._shards.close()
+                self._output.commit()
+            self._ended = _CLOSED
+            self._forgotten.detach()
+
+    @cached_property
+    def _incoming(self) -> Incoming:
+        from tfrkit._tables.incoming import Incoming
+
+        sequence = self._record == "sequence_example"
+        return Incoming(self._encoder, sequence=sequence, losses=self._losses)
+
+    def _encoded(self, batch: pa.RecordBatch) -> Chunk:
+        try:
+            return self._incoming.encode(batch)
+        except BadRecord as bad:
+            raise self._refusal(*bad.args) from None
+
+    def _refusal(self, index: int, cause: str) -> DataError:
+        return DataError(cause, self._output.path, self._written + index)
+
+    def _check_open(self) -> None:
+        if self._ended:
+            raise UsageError(f"{self._output.path}: {self._ended}.")
+
+    def _prepare_to_encode(self) -> None:
+        self._check_open()
+        if self._record == "raw":
+            raise UsageError("a writer of raw records takes only write_payload.")
+        self._flush()
+
+    def _flush(self) -> None:
+        with self._aborting():
+            if self._held_rows:
+                self._emit(self._encoder.take())
+            elif self._payloads:
+                self._emit(Chunk(self._payloads))
+            self._payloads, self._held_rows, self._held_payload_bytes = [], 0, 0
+
+    def _emit(self, chunk: Chunk) -> None:
+        with self._aborting():
+            self._shards.write(chunk)
+            self._written += len(chunk)
+
+    @contextmanager
+    def _aborting(self) -> Iterator[None]:
+        """After a failed write, a caller who catches the error must not be able to commit."""
+        try:
+            yield
+        except BaseException:
+            self._abort()
+            raise
+
+    def _abort(self) -> None:
+        self._ended = self._ended or _ABORTED
+        self._forgotten.detach()
+        self._output.abort()
+
+
+def _open_shards(output: Output, compression: str | None, limit: int | None) -> Shards:
+    codec = choose_compression(compression, output.path)
+    if limit is None:
+        return RoundRobin(output, codec)
+    if output.shard_count:
+        raise UsageError(f"{output.path}: give a number of shards or max_shard_size, not both.")
+    return SizeLimited(output, codec, limit)
+
+
+def _slices(table: Any) -> Iterator[pa.RecordBatch]:
+    import pyarrow as pa
+
+    if isinstance(table, pa.RecordBatch | pa.Table):
+        batches = table.to_batches() if isinstance(table, pa.Table) else [table]
+    elif hasattr(table, "__arrow_c_stream__"):
+        batches = pa.RecordBatchReader.from_stream(table)
+    else:
+        given = type(table).__name__
+        raise UsageError(f"write_batch takes an Arrow batch, table or stream, not {given}")
+    for batch in batches:
+        step = max(1, len(batch) * _SLICE_BYTES // (batch.nbytes + FRAMING_BYTES * len(batch) + 1))
+        yield from (batch.slice(start, step) for start in range(0, len(batch), step))
+
+
+def _give_up(output: Output, creator: int) -> None:
+    if os.getpid() == creator:
+        output.abort()
+        warnings.warn(f"{output.path} was not written: its Writer was never closed.", stacklevel=1)
