@@ -42,3 +42,11 @@ class Example(FeatureType):
 class SequenceExample(Example):
     name = "sequence_example"
     sequence = True
+
+    def resembles(self, chunk: Chunk) -> bool:
+        self.check(chunk)
+        if [tally.name for tally in self.decoder.survey(chunk[:1]) if tally.is_list] != [""]:
+            return True
+        from tfrkit._records.prediction_log import is_classify_log_without_model
+
+        return not is_classify_log_without_model(chunk.payload(0))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from tfrkit._records.definitions import Message
+from tfrkit._errors import DataError
+from tfrkit._records.definitions import Message, built_in, decode, drop_unknown_fields
 from tfrkit._records.message import KnownMessage
 
 
@@ -16,3 +17,12 @@ class PredictionLog(KnownMessage):
             return bool(getattr(message, kind).ListFields()) or message.HasField("log_metadata")
         model: str = message.log_metadata.model_spec.name
         return bool(model) and model.isprintable()
+
+
+def is_classify_log_without_model(payload: bytes) -> bool:
+    """Such a log is also a valid SequenceExample, whose one feature list has no key."""
+    try:
+        log = decode(built_in().message_class(PredictionLog.full_name), payload)
+    except DataError:
+        return False
+    return not (drop_unknown_fields(log) or log.classify_log.request.HasField("model_spec"))
