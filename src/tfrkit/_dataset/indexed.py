@@ -5,20 +5,23 @@ from __future__ import annotations
 import copy
 import operator
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import SupportsIndex, overload
+from typing import SupportsIndex, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.numbering import REMOTE_THREADS, number_records
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import counted
 from tfrkit._framing.boundaries import is_local
 from tfrkit._native import Chunk
-from tfrkit._records.base import Row
+from tfrkit._records.base import RecordType, Row
 from tfrkit._threads import ordered_map
+
+Result = TypeVar("Result")
 
 _READ_BYTES = 1 << 20
 _MOST_RECORDS_READ = 1024
@@ -114,11 +117,22 @@ class IndexedDataset(Sequence[Row]):
             raise _out_of_range(operator.index(index), len(self)) from None
 
     def _rows(self, chunk: Chunk) -> list[Row]:
-        results, error = self._decoding.attempt(lambda kind, part: kind.rows(part), chunk)
-        if error:
-            raise error
-        self._decoding.report_unknown_fields()
-        return [row for rows in results for row in rows]
+        return list(rows_of(self._decoding, chunk))
+
+
+def decoded(
+    decoding: Decoding, work: Callable[[RecordType, Chunk], Iterable[Result]], chunk: Chunk
+) -> Iterable[Result]:
+    """`work` on a chunk from outside a pass: all of it, or the error about its first bad record."""
+    results, error = decoding.attempt(work, chunk)
+    if error:
+        raise error
+    decoding.report_unknown_fields()
+    return results[0] if results else ()
+
+
+def rows_of(decoding: Decoding, chunk: Chunk) -> Iterable[Row]:
+    return decoded(decoding, lambda kind, part: kind.rows(part), chunk)
 
 
 def _out_of_range(index: int, count: int) -> IndexError:

@@ -24,9 +24,9 @@ from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Part
 from tfrkit._native import Chunk
 from tfrkit._progress import Task, track
-from tfrkit._storage.files import File, scratch_file
+from tfrkit._storage.files import File
 from tfrkit._storage.inputs import Shard
-from tfrkit._storage.local import LocalFile, LocalSink
+from tfrkit._storage.local import LocalFile, LocalSink, ScratchFile
 from tfrkit._threads import ordered_map
 
 # Requests to a store that are under way at once.
@@ -151,7 +151,8 @@ class _Copy(LocalFile):
     """A temporary file that lasts as long as this object."""
 
     def __init__(self) -> None:
-        location = scratch_file(self)
+        self._scratch = ScratchFile()
+        location = self._scratch.location
         super().__init__(location, location, None, location)
 
 

@@ -72,5 +72,5 @@ def walk_headers(file: File, *, check_crc: bool, task: Task | None = None) -> Bo
 
 def header_agrees(file: File, bounds: Bounds, number: int) -> bool:
     """Whether the length stored at a record's start is the one that `bounds` gives it."""
-    start, end = bounds[number : number + 2].tolist()
+    start, end = int(bounds[number]), int(bounds[number + 1])
     return file.read_range(start, 8) == (end - start - FRAMING_BYTES).to_bytes(8, "little")

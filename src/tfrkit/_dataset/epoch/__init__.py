@@ -1,0 +1,1 @@
+"""One reader's part of an epoch: split, shuffled and mixed before anything is decoded."""
