@@ -58,7 +58,7 @@ class Parser:
         groups: dict[str, dict[str, list[Any]]] = {name: {} for name in (*_GROUPS, "lengths")}
         for entry in self._entries:
             rows = shaped(source, entry)
-            parts = [cut(rows, start, stop) for start, stop in spans]
+            parts: list[Any] = [cut(rows, start, stop) for start, stop in spans]
             if isinstance(entry.feature, FixedLenSequenceFeature):
                 if entry.is_list:
                     steps = np.diff(rows.row_splits).astype(np.int64)

@@ -25,7 +25,7 @@ def uniformly(rows: Ragged, length: int) -> Ragged:
         raise BadRecord(int(bad[0]), f"its {counts[bad[0]]:,} items are no multiple of {length}")
     values, splits = rows.values, rows.row_splits // int(length)
     if isinstance(values, Ragged):
-        inner = np.arange(0, len(values) + 1, length, splits.dtype)
+        inner = np.arange(0, len(values) + 1, length, dtype=splits.dtype)
         return Ragged(Ragged(values, inner), splits)
     return Ragged(values.reshape(len(values) // length, length, *values.shape[1:]), splits)
 

@@ -75,7 +75,8 @@ def schema_from_json(document: object) -> Schema:
     for group in ("features", "feature_lists"):
         entries = sorted(fields[group].items())
         fields[group] = {name: _feature(name, entry) for name, entry in entries}
-    return Schema(**fields | {"columns": dict(fields["columns"])})
+    fields["columns"] = dict(fields["columns"])
+    return Schema(**fields)
 
 
 def read_schema(path: str | os.PathLike[str]) -> Schema:
@@ -111,7 +112,8 @@ def _feature(name: str, entry: object) -> FeatureSchema:
     where = f"feature {name!r}"
     fields = _checked(entry, _FEATURE, where)
     seen = (_checked(item, _SIGHTING, f"a conflict of {where}") for item in fields["conflict"])
-    return FeatureSchema(**fields | {"conflict": tuple(Sighting(**item) for item in seen)})
+    fields["conflict"] = tuple(Sighting(**item) for item in seen)
+    return FeatureSchema(**fields)
 
 
 def _checked(entry: object, keys: _Keys, where: str) -> dict[str, Any]:

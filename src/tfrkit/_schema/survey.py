@@ -44,7 +44,10 @@ class _Total:
     def content(self) -> Literal["text", "image", "other"] | None:
         if self.others or (self.text and self.images):
             return "other"
-        return "text" if self.text else "image" if self.images else None
+        if self.images:
+            return "image"
+        # The core counts an empty value as neither, and it is valid text.
+        return "text" if "bytes" in self.sightings and self.max_length else None
 
     def schema(self) -> FeatureSchema:
         is_mixed = len(self.sightings) > 1

@@ -1,0 +1,142 @@
+"""The lines that `tfr show` prints for a row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfrkit._cli.layout import one_line
+from tfrkit._records.base import FeatureType, RecordType, Row
+from tfrkit._schema import waymo
+from tfrkit._schema.description import as_text, describe_bytes, size_text
+from tfrkit._schema.spec import dtype_name
+
+if TYPE_CHECKING:
+    from tfrkit.tfds._declared import Declared
+
+# A longer list keeps only its edges. Each level of nesting shows fewer.
+_ITEMS = (20, 4, 2)
+_EDGES = (3, 2, 1)
+_TEXT_CHARACTERS = 200
+_BINARY_BYTES = 32
+_TYPE_NAMES = {bytes: "string", str: "string", int: "int64", float: "float64", bool: "bool"}
+
+
+def record_lines(
+    row: Row, record_type: RecordType, declared: Declared | None, *, full: bool
+) -> Iterator[str]:
+    beside: Row = {}
+    lists: Row = {}
+    if not isinstance(record_type, FeatureType):
+        features = list(_leaves("", row))
+    else:
+        beside = row["context"] if record_type.sequence else row
+        lists = row["feature_lists"] if record_type.sequence else {}
+        features = sorted([*beside.items(), *lists.items()], key=lambda feature: feature[0])
+    true_shapes = _true_shapes(beside, declared)
+    for name, values in features:
+        yield f"Feature: {one_line(name)}"
+        shape = _shape(values)
+        if isinstance(record_type, FeatureType):
+            types = _kinds(values if lists.get(name, ()) is values else [values])
+        else:
+            types = _types(values)
+        yield f" - Value: {_Values(beside, name, len(shape), full).text(values)}"
+        yield f" - Shape: {shape}"
+        yield f" - DataType: {', '.join(sorted(types)) or 'none'}"
+        if name in true_shapes:
+            yield f" - True shape: {true_shapes[name]}"
+        yield ""
+
+
+def _true_shapes(row: Row, declared: Declared | None) -> dict[str, str]:
+    if shapes := declared and declared.true_shapes(row):
+        return {name: f"{shape} {dtype}" for name, (shape, dtype) in shapes.items()}
+    return {name: str(shape) for name, shape in waymo.true_shapes(row).items()}
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """A message's values under their paths, such as `examples/0/label`."""
+    members: list[tuple[Any, Any]]
+    if isinstance(value, Mapping) and (value or not name):
+        members = sorted(value.items())
+    elif isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
+        members = list(enumerate(value))
+    else:
+        yield name, value
+        return
+    for key, member in members:
+        yield from _leaves(f"{name}/{key}" if name else str(key), member)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _shape(value: Any) -> tuple[int | None, ...]:
+    """None is a size that varies. No kind counts as no values."""
+    if isinstance(value, np.ndarray):
+        return tuple(value.shape)
+    if not _is_list(value):
+        return (0,) if value is None else ()
+    inner = zip(*set(map(_shape, value)), strict=False)
+    return len(value), *(sizes[0] if len(set(sizes)) == 1 else None for sizes in inner)
+
+
+def _kinds(steps: list[Any]) -> set[str]:
+    """Of a feature's lists of values. Bytes come as a plain list, so even an empty one says so."""
+    lists = (step for step in steps if step is not None)
+    return {"string" if isinstance(step, list) else step.dtype.name for step in lists}
+
+
+def _types(value: Any) -> set[str]:
+    if isinstance(value, np.ndarray | np.generic):
+        return {dtype_name(value.dtype)}
+    if _is_list(value):
+        return set().union(*map(_types, value))
+    return {_TYPE_NAMES[type(value)]} if type(value) in _TYPE_NAMES else set()
+
+
+@dataclass(frozen=True)
+class _Values:
+    """Writes one feature's values on one line."""
+
+    row: Row
+    name: str
+    levels: int
+    full: bool
+
+    def text(self, value: Any) -> str:
+        if _is_list(value):
+            return self._list(value)
+        value = value[()] if isinstance(value, np.ndarray) else value
+        if isinstance(value, bytes):
+            return self._bytes(value)
+        if isinstance(value, str):
+            return self._string(value)
+        text = "(no kind)" if value is None else str(value)
+        return text[:-1] if text.endswith(".0") else text
+
+    def _list(self, items: Any) -> str:
+        brevity, text = min(self.levels, len(_ITEMS)) - 1, self.text
+        if self.full or len(items) <= _ITEMS[brevity]:
+            return f"[{' '.join(map(text, items))}]"
+        edge = _EDGES[brevity]
+        return f"[{' '.join([*map(text, items[:edge]), '...', *map(text, items[-edge:])])}]"
+
+    def _bytes(self, data: bytes) -> str:
+        if not self.full and (description := describe_bytes(data, self.row, self.name)):
+            return f"<{description}>"
+        if (text := as_text(data)) is not None:
+            return self._string(text)
+        if self.full or len(data) <= _BINARY_BYTES:
+            return repr(data)
+        return f"<binary, {size_text(len(data))}, starts {data[:8]!r}>"
+
+    def _string(self, text: str) -> str:
+        if self.full or len(text) <= _TEXT_CHARACTERS:
+            return repr(text)
+        return f"{text[:_TEXT_CHARACTERS]!r}... ({len(text):,} characters)"

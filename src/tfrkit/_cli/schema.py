@@ -1,0 +1,117 @@
+"""`tfr schema`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tfrkit._cli.layout import encoded, heading, one_line, sample_note, table, write_json
+from tfrkit._cli.options import inputs_argument, json_option, number_option, reading_options
+from tfrkit._cli.terminal import say, write
+from tfrkit._dataset.inference import infer_schema
+from tfrkit._dataset.options import Options
+from tfrkit._dataset.reader import open_reader
+from tfrkit._errors import UsageError
+from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed
+from tfrkit._schema.schema_file import schema_to_json
+
+if TYPE_CHECKING:
+    from tfrkit._storage.inputs import Inputs
+    from tfrkit.tfds._declared import Declared
+
+
+@click.command("schema")
+@json_option
+@click.option("--tf", "as_spec", is_flag=True, help="Print a parse spec for TensorFlow.")
+@number_option
+@reading_options
+@inputs_argument
+def command(
+    paths: list[str], reading: dict[str, Any], as_json: bool, as_spec: bool, number: int | None
+) -> None:
+    """Print every feature's kind, presence and lengths, from all records.
+
+    Example: tfr schema --tf 'train-*.tfrecord'
+    """
+    if as_json and as_spec:
+        raise UsageError("give --json or --tf, not both.")
+    reader = open_reader(paths, Options(**reading), every_split=True).window(0, number)
+    declared = declared_by(reader.inputs)
+    schema = infer_schema(reader)
+    if schema.sampled:
+        say(sample_note(schema.records))
+    if as_spec:
+        write(encoded(_spec_lines(schema, declared)))
+        refuse_mixed(schema)
+    elif as_json:
+        write_json(schema_to_json(schema) | ({"tfds": declared.to_json()} if declared else {}))
+    else:
+        tree = [*declared.tree_lines(), ""] if declared else []
+        write(encoded([*tree, *_lines(schema)]))
+
+
+def declared_by(inputs: Inputs) -> Declared | None:
+    if not inputs.tfds:
+        return None
+    from tfrkit.tfds._declared import declared
+
+    return declared(inputs)
+
+
+def _spec_lines(schema: Schema, declared: Declared | None) -> Iterator[str]:
+    from tfrkit._schema.suggestion import suggest_spec, tensorflow_source
+
+    yield tensorflow_source(declared.parse_spec(schema) if declared else suggest_spec(schema))
+    if schema.record_type == "sequence_example":
+        yield "# Pass both parts to tf.io.parse_sequence_example."
+    if schema.sampled:
+        yield f"# Note: {sample_note(schema.records)}"
+    for name, _ in _conflicts(schema):
+        yield f"# Left out, because it holds several kinds: {name!a}"
+
+
+def _lines(schema: Schema) -> Iterator[str]:
+    yield heading(schema.records, schema.record_type, schema.sampled)
+    if schema.columns:
+        yield ""
+        yield from table([("column", "type"), *schema.columns.items()], "<<")
+    for title, features in (("feature", schema.features), ("feature list", schema.feature_lists)):
+        if features:
+            yield ""
+            yield from _table(title, features, has_steps=features is schema.feature_lists)
+    for name, feature in _conflicts(schema):
+        yield ""
+        yield f"Conflict: {one_line(name)} holds several kinds."
+        yield from (f"  {sighting}" for sighting in feature.conflict)
+
+
+def _conflicts(schema: Schema) -> list[tuple[str, FeatureSchema]]:
+    features = (*schema.features.items(), *schema.feature_lists.items())
+    return [(name, feature) for name, feature in features if feature.kind == "mixed"]
+
+
+def _table(title: str, features: Mapping[str, FeatureSchema], *, has_steps: bool) -> list[str]:
+    steps = ["steps"] * has_steps
+    rows = [[title, "kind", "present", *steps, "no kind", "empty", "length", "content"]]
+    for name, feature in features.items():
+        rows.append(
+            [
+                one_line(name),
+                feature.kind or "none",
+                f"{feature.present:,}",
+                *[_range(feature.min_steps, feature.max_steps)] * has_steps,
+                f"{feature.no_kind:,}",
+                f"{feature.empty:,}",
+                _range(feature.min_length, feature.max_length),
+                feature.content or "",
+            ]
+        )
+    return table(rows, "<<" + ">" * (4 + has_steps) + "<")
+
+
+def _range(least: int | None, greatest: int | None) -> str:
+    if least is None:
+        return "-"
+    return f"{least:,}" if least == greatest else f"{least:,} to {greatest:,}"

@@ -1,0 +1,69 @@
+"""The pass that finds a dataset's statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import closing
+
+from tfrkit._dataset.inference import is_sample
+from tfrkit._dataset.reader import Reader
+from tfrkit._native import Chunk
+from tfrkit._records.base import RecordType
+from tfrkit._schema.measuring import Measures, measure
+from tfrkit._schema.stats import FeatureStats, Stats, feature_stats, value_stats
+from tfrkit._schema.summaries import Summary
+
+
+class Accumulator:
+    """The statistics of the records read so far. Use it on one thread at a time."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._sizes = Summary()
+        self._measures: Measures = {}
+
+    @property
+    def records(self) -> int:
+        return self._sizes.count
+
+    def add(self, sizes: Summary, measures: Measures) -> None:
+        self._sizes.merge(sizes)
+        for key, found in measures.items():
+            if self._measures.setdefault(key, found) is not found:
+                self._measures[key].merge(found)
+
+    def snapshot(self) -> Stats:
+        features: dict[str, FeatureStats] = {}
+        lists: dict[str, FeatureStats] = {}
+        for (is_list, name), found in sorted(self._measures.items()):
+            kind = "mixed" if len(found.kinds) > 1 else next(iter(found.kinds), None)
+            stats = feature_stats(found.summary, kind, self.records - found.found)
+            (lists if is_list else features)[name] = stats
+        return Stats(
+            records=self.records,
+            features=features,
+            feature_lists=lists,
+            record_sizes=value_stats(self._sizes),
+            record_type=self._reader.decoding.record_type.name,
+            sampled=is_sample(self._reader, self.records),
+        )
+
+
+def accumulate(reader: Reader) -> Generator[Accumulator, None, None]:
+    """Yields the one accumulator before the first chunk, and again after each."""
+    accumulator = Accumulator(reader)
+    yield accumulator
+    with closing(reader.decode(_measure, label="Measuring")) as results:
+        for sizes, measures in results:
+            accumulator.add(sizes, measures)
+            yield accumulator
+
+
+def gather_stats(reader: Reader) -> Stats:
+    """From every record in the reader's window."""
+    *_, accumulator = accumulate(reader)
+    return accumulator.snapshot()
+
+
+def _measure(record_type: RecordType, chunk: Chunk) -> tuple[Summary, Measures]:
+    return Summary.of(chunk.sizes()), measure(record_type, chunk)
