@@ -37,15 +37,17 @@ _STATUSES = {UsageError: WRONG_USAGE, MissingExtraError: WRONG_USAGE, StorageErr
 _OWN_FLAGS = ("-h", "--help", "--version")
 
 
+def _command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"{__package__}.{name}").command
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
-        return command
+        return _command(cmd_name) if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_bare = not args and (ctx.resilient_parsing or sys.stdin.isatty())
@@ -56,12 +58,13 @@ class _Commands(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem
 
-        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+        found = super().shell_complete(ctx, incomplete)
+        found += _command("cat").shell_complete(click.Context(_command("cat")), incomplete)
+        return found or [CompletionItem(incomplete, type="file")]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_options(ctx, formatter)
-        cat = self.get_command(ctx, "cat")
-        rows = (parameter.get_help_record(ctx) for parameter in (cat.params if cat else ()))
+        rows = (parameter.get_help_record(ctx) for parameter in _command("cat").params)
         with formatter.section("Options of cat"):
             formatter.write_dl([row for row in rows if row])
 

@@ -31,6 +31,9 @@ def find_compression(window: Window) -> str | None:
     codec = claimed_codec(head)
     if codec is None or header_length(head) is not None:
         return None
+    # No zlib stream starts with the four zeros that end a length; a damaged header may.
+    if codec == "zlib" and head[4:8] == bytes(4):
+        return None
     return codec if starts_to_inflate(head, codec) else None
 
 
@@ -43,9 +46,11 @@ def find_container(window: Window, *, check_crc: bool) -> str:
     head = bytes(window.view(0, _SEARCHED_BYTES))
     if head.startswith(_RIEGELI_SIGNATURE):
         return "array_record"
+    if mended_size(window):
+        return "tfrecord"
     if name := known_format(head):
         raise ForeignFileError(f"it is {name}")
-    if find_header(head) is not None or mended_size(window):
+    if find_header(head) is not None:
         return "tfrecord"
     if paddle_header(window):
         return "delimited"

@@ -149,5 +149,5 @@ class _Metered:
         self._task.done += count
         # A file cut between two records would otherwise look whole.
         if not count and self._position < ((file.size or 0) if end is None else end):
-            raise StorageError(f"{file.path}: the file shrank while it was being read")
+            raise StorageError(f"{file.path}: the file shrank after the dataset was opened")
         return count

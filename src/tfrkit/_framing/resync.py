@@ -26,7 +26,7 @@ def pass_bad_header(window: Window) -> bool:
 
 def pass_bad_payload(window: Window, size: int) -> bool:
     """The same, for a record of `size` bytes whose header is sound."""
-    if _is_boundary(window, size):
+    if _is_boundary(window, size) or mended_size(window, size):
         window.advance(size)
         return True
     # Bytes may be missing, as after a torn write. Records that start within this one and run
@@ -49,15 +49,17 @@ def pass_cut_record(window: Window, size: int) -> bool:
     return False
 
 
-def mended_size(window: Window) -> int | None:
+def mended_size(window: Window, start: int = 0) -> int | None:
     """The record's size, if its length or its length's checksum survives: each gives the other."""
-    if not window.need(HEADER_BYTES):
+    if not window.need(start + HEADER_BYTES):
         return None
-    stored = int.from_bytes(window.view(0, 8), "little")
-    solved = length_for_checksum(int.from_bytes(window.view(8, HEADER_BYTES), "little"))
+    header = window.view(start, start + HEADER_BYTES)
+    stored = int.from_bytes(header[:8], "little")
+    solved = length_for_checksum(int.from_bytes(header[8:], "little"))
     for length in sorted((solved, stored)):
         size = HEADER_BYTES + length + FOOTER_BYTES
-        if size <= _LOOKAHEAD_BYTES and window.need(size) and _payload_holds(window, size):
+        is_within_reach = size <= _LOOKAHEAD_BYTES and window.need(start + size)
+        if is_within_reach and _payload_holds(window.view(start, start + size)):
             return size
     return None
 
@@ -73,7 +75,7 @@ def _search(window: Window, start: int) -> bool:
         following = None if _is_boundary(window, end) else _next_header(window, end)
         if following is None:
             break
-        if _payload_holds(window, following):
+        if _payload_holds(window.view(0, following)):
             window.advance(following)
             return True
         if position == first and _is_lone_footer(window.view(end, following)):
@@ -88,11 +90,11 @@ def _is_lone_footer(gap: memoryview) -> bool:
     return len(gap) == FOOTER_BYTES and gap[-1] != 0
 
 
-def _payload_holds(window: Window, size: int) -> bool:
-    if size < HEADER_BYTES + FOOTER_BYTES:
+def _payload_holds(record: memoryview) -> bool:
+    if len(record) < HEADER_BYTES + FOOTER_BYTES:
         return False
-    footer = int.from_bytes(window.view(size - FOOTER_BYTES, size), "little")
-    return masked_crc(window.view(HEADER_BYTES, size - FOOTER_BYTES)) == footer
+    footer = int.from_bytes(record[-FOOTER_BYTES:], "little")
+    return masked_crc(record[HEADER_BYTES:-FOOTER_BYTES]) == footer
 
 
 def _is_boundary(window: Window, position: int) -> bool:
