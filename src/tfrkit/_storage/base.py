@@ -134,12 +134,17 @@ class Sink(io.BufferedIOBase):
         self._pending = bytearray()
         self._position = 0
         self._discarded = False
+        self._failure: BaseException | None = None
 
     @abstractmethod
     def _append(self, data: memoryview) -> None: ...
 
     def _finish(self) -> None:
         """Runs once, after the last bytes."""
+
+    @property
+    def is_complete(self) -> bool:
+        return self.closed and self._failure is None
 
     def writable(self) -> bool:
         return True
@@ -156,21 +161,32 @@ class Sink(io.BufferedIOBase):
             self._pending += view
             if len(self._pending) >= self._BUFFER_BYTES:
                 self.flush()
-        elif not self._discarded:
+        else:
             self.flush()
-            self._append(view.cast("B"))
+            self._do(self._append, view.cast("B"))
         return view.nbytes
 
     def flush(self) -> None:
         pending, self._pending = self._pending, bytearray()
-        if pending and not self._discarded:
-            self._append(memoryview(pending))
+        if pending:
+            self._do(self._append, memoryview(pending))
 
     def close(self) -> None:
-        if not self.closed:
+        if not self.is_complete:
             super().close()
-            if not self._discarded:
-                self._finish()
+            self._do(self._finish)
+
+    def _do(self, step: Callable[..., None], *arguments: memoryview) -> None:
+        """After one step has failed all do, so that a file with a gap is never completed."""
+        if self._discarded:
+            return
+        if self._failure:
+            raise self._failure
+        try:
+            step(*arguments)
+        except BaseException as error:
+            self._failure = error
+            raise
 
     def discard(self) -> None:
         """Gives the file up. Writers that still add a trailer write to nowhere."""

@@ -8,7 +8,7 @@ import re
 from tfrkit._storage.base import File, StorageOptions, Store, Stream
 from tfrkit._storage.local import LocalFile, LocalSink, LocalStore, ScratchFile
 
-__all__ = ["File", "Stream", "locate", "locate_file", "spool"]
+__all__ = ["File", "LocalCopy", "Stream", "locate", "locate_file", "spool"]
 
 
 def locate(
@@ -34,12 +34,14 @@ def locate_file(
     return found if isinstance(found, File) else None
 
 
-class _Spool(LocalFile):
-    def __init__(self, pipe: File) -> None:
+class LocalCopy(LocalFile):
+    """A temporary copy of a pipe or a remote file, which messages still call by its own path."""
+
+    def __init__(self, source: File) -> None:
         scratch = ScratchFile()
-        super().__init__(scratch.location, pipe.path, None, pipe.identity)
+        super().__init__(scratch.location, source.path, None, source.identity)
         with LocalSink(self.location, self.location) as sink:
-            sink.writelines(pipe.blocks())
+            sink.writelines(source.blocks())
             self.size = sink.tell()
         self._scratch = scratch
 
@@ -49,4 +51,4 @@ class _Spool(LocalFile):
 
 def spool(file: File) -> File:
     """A copy of a pipe that can be read again, under the same `path`. Other files are kept."""
-    return _Spool(file) if file.is_pipe else file
+    return LocalCopy(file) if file.is_pipe else file

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -22,7 +23,13 @@ from tfrkit._storage.files import locate
 from tfrkit._storage.listing import glob, without_companions
 from tfrkit._storage.local import standard_input
 from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
-from tfrkit._storage.tfds_folder import TfdsFolder, as_tfds_folder, newest_version
+from tfrkit._storage.tfds_folder import (
+    TfdsFolder,
+    as_tfds_folder,
+    is_unfinished,
+    newest_versions,
+    only_dataset,
+)
 
 __all__ = ["Inputs", "Paths", "Shard", "TfdsFolder", "find_inputs"]
 
@@ -124,8 +131,10 @@ class _Search:
         if found:
             self._add_entry(store, found)
             cause = "this folder holds no data files"
-        elif shard_set := parse_shard_set(name):
-            self._add_shard_set(store, folder, *shard_set)
+        elif not is_pattern(name) and (shard_set := parse_shard_set(name)):
+            matches = glob(store, folder) if is_pattern(folder) else []
+            for each in [match.path for match in matches if isinstance(match, Folder)] or [folder]:
+                self._add_shard_set(store, each, *shard_set)
             return
         elif is_pattern(location):
             for match in glob(store, location):
@@ -145,13 +154,15 @@ class _Search:
             return
         found = list(self._walk(store, entry, "", frozenset()))
         versions = [item for item, _ in found if isinstance(item, TfdsFolder)]
+        newest = newest_versions(versions)
         if versions and len(versions) == len(found):
-            found = [(newest_version(entry.path, versions), "")]
+            self._add_tfds(only_dataset(entry.path, newest), "")
+            return
         for item, relative in found:
-            if isinstance(item, TfdsFolder):
-                self._add_tfds(item, relative)
-            else:
+            if isinstance(item, File):
                 self.shards.append(Shard(item, relative=relative))
+            elif item in newest:
+                self._add_tfds(item, relative)
 
     def _walk(
         self, store: Store, folder: Folder, relative: str, within: frozenset[Hashable]
@@ -169,6 +180,10 @@ class _Search:
             below = join(relative, entry.name)
             if isinstance(entry, File):
                 yield entry, below
+            elif is_unfinished(entry.name):
+                warnings.warn(
+                    f"{entry.path}: passed over, as TFDS never finished it.", stacklevel=2
+                )
             else:
                 yield from self._walk(store, entry, below, within | {folder.identity})
 
@@ -188,6 +203,6 @@ class _Search:
         names = [shard_set.name(index, count) for index in range(count)]
         for name, file in zip(names, store.files_named(folder, names), strict=True):
             if file is None:
-                self.missing.append(folder + name)
+                self.missing.append(join(folder, name))
             else:
                 self._add_file(file)

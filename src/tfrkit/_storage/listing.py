@@ -93,6 +93,8 @@ def _match(
         return
     entries = store.list(folder)
     if part == "**" and rest:
+        if not within and (top := store.find(folder)):
+            within = frozenset([top.identity])
         yield from _match(store, folder, rest, within)
         rest = parts
     matches = {

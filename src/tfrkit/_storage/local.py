@@ -168,7 +168,7 @@ class PipeSink(Sink):
         self._standard = location == "-"
         self._path = "<stdout>" if self._standard else location
         with naming(self._path):
-            self._handle = sys.stdout.buffer if self._standard else open(location, "wb")  # noqa: SIM115
+            self._handle = sys.stdout.buffer if self._standard else open(location, "ab")  # noqa: SIM115
 
     def _append(self, data: memoryview) -> None:
         try:
@@ -183,6 +183,12 @@ class PipeSink(Sink):
     def _finish(self) -> None:
         if not self._standard:
             self._handle.close()
+
+    def discard(self) -> None:
+        """A pipe cannot take anything back, so it gets all that was written before the failure."""
+        with suppress(OSError):
+            self.flush()
+        super().discard()
 
 
 def _find(location: str, path: str) -> File | Folder | None:

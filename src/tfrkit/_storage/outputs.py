@@ -108,8 +108,12 @@ class Output(_Transaction):
         self._folder, self._name = split_name(self.path)
         if not self._name:
             raise UsageError(f"{self.path} is a folder: give a file's name.")
-        found = None if self.path == "-" else self.store.find(self.path)
-        self.is_pipe = self.path == "-" or (isinstance(found, File) and found.is_pipe)
+        found = self.store.find("/dev/stdout" if self.path == "-" else self.path)
+        # A descriptor is written in place, even where the shell has pointed it at a file.
+        is_descriptor = self.path in ("-", "/dev/stdout") or self.path.startswith("/dev/fd/")
+        self.is_pipe = is_descriptor or (isinstance(found, File) and found.is_pipe)
+        if is_descriptor and isinstance(found, File) and not found.is_pipe:
+            check_replaceable([found], inputs, overwrite=True)
         if self.is_pipe and sharded:
             raise UsageError(f"{self.path}: shards cannot be written to a pipe.")
         parsed = None if isinstance(found, File) else parse_shard_set(self._name)
@@ -197,7 +201,7 @@ class OutputFolder(_Transaction):
         temporary = join(self._staging, relative_name)
         if "/" in relative_name:
             self.store.make_folder(split_name(temporary)[0])
-        if self._sinks and self._sinks[-1].closed:  # There may be millions, one after another.
+        if self._sinks and self._sinks[-1].is_complete:  # There may be millions.
             self._sinks.pop()
         self._sinks.append(sink := self.store.create(temporary, target))
         return sink

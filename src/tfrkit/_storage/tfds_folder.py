@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,8 @@ from tfrkit._storage.listing import Entries
 from tfrkit._storage.names import natural_order
 from tfrkit._tfds_info.info import INFO_NAME, DatasetInfo, parse_info
 from tfrkit._tfds_info.splits import Window, resolve_split
+
+_VERSION = r"\d+\.\d+\.\d+"
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,29 @@ def as_tfds_folder(store: Store, location: str, entries: Entries) -> TfdsFolder 
     return TfdsFolder(location, info, store) if info else None
 
 
-def newest_version(path: str, folders: Sequence[TfdsFolder]) -> TfdsFolder:
-    """The one to read of the TFDS folders below `path`, which must be versions of one dataset."""
-    datasets = {(split_name(folder.path)[0], folder.info.name) for folder in folders}
-    versions = {folder.info.version for folder in folders}
-    if len(datasets) > 1 or len(versions) < len(folders):
+def is_unfinished(name: str) -> bool:
+    """Whether this is the folder in which TFDS builds a version, by its old name or its new."""
+    return bool(re.fullmatch(rf"{_VERSION}\.incomplete\w+|incomplete\.\w+_{_VERSION}", name))
+
+
+def newest_versions(folders: Sequence[TfdsFolder]) -> list[TfdsFolder]:
+    """Leaves out each folder that has a newer version of its dataset beside it."""
+    datasets: dict[tuple[str, str], list[TfdsFolder]] = {}
+    for folder in folders:
+        above, name = split_name(folder.path)
+        key = (above, folder.info.name) if re.fullmatch(_VERSION, name) else (folder.path, "")
+        datasets.setdefault(key, []).append(folder)
+    newest = []
+    for (above, _), versions in datasets.items():
+        newest.append(max(versions, key=lambda folder: natural_order(folder.path)))
+        if len(versions) > 1:
+            message = f"{above} holds several versions; reading {newest[-1].path}."
+            warnings.warn(message, stacklevel=2)
+    return newest
+
+
+def only_dataset(path: str, folders: Sequence[TfdsFolder]) -> TfdsFolder:
+    if len(folders) > 1:
         choices = "".join(f"\n  {folder.path}" for folder in folders)
         raise UsageError(f"{path} holds several TFDS datasets. Give one of them:{choices}")
-    newest = max(folders, key=lambda folder: natural_order(folder.info.version))
-    if len(folders) > 1:
-        warnings.warn(f"{path} holds several versions; reading {newest.path}.", stacklevel=2)
-    return newest
+    return folders[0]

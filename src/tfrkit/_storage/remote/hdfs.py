@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
@@ -16,6 +18,9 @@ from tfrkit._storage.remote.threads import in_background
 _Result = TypeVar("_Result")
 _WRITE_BYTES = 1 << 20
 _LISTING_PAGE = 1000
+# The client pools DataNode connections for 3 s, per process. A forked child waits for those that
+# it inherited to expire: a request on one would hang, and its answer would go to the parent.
+_POOL_SECONDS = 3.5
 # The client has no types for these; the NameNode's exception is named in the text.
 _STATUS_OF_EXCEPTION = {
     "AccessControlException": 403,
@@ -27,8 +32,13 @@ _STATUS_OF_EXCEPTION = {
 
 
 class HdfsClient(WritingClient):
+    _last_use = (os.getpid(), 0.0)
+
     def __init__(self, address: Address) -> None:
         super().__init__(address)
+        process, moment = HdfsClient._last_use
+        if process != os.getpid():
+            time.sleep(max(moment + _POOL_SECONDS - time.monotonic(), 0))
         self._hdfs = self._connect()
 
     def _connect(self) -> Any:
@@ -43,6 +53,8 @@ class HdfsClient(WritingClient):
         except TimeoutError:
             self._hdfs = self._connect()
             raise
+        finally:
+            HdfsClient._last_use = os.getpid(), time.monotonic()
 
     def _path(self, location: str) -> str:
         return "/" + location.removeprefix(self.address.server).strip("/")
@@ -71,7 +83,8 @@ class HdfsClient(WritingClient):
 
     def upload(self, local: str, location: str) -> None:
         options = hdfs_native.WriteOptions(overwrite=True)
-        writer = self._timed(self._hdfs.create, self._path(location), options).inner
+        # Not the file object, which closes itself when collected, and may then wait for ever.
+        writer = self._timed(self._hdfs.inner.create, self._path(location), options)
         with open(local, "rb") as file:
             while piece := file.read(_WRITE_BYTES):
                 self._timed(writer.write, piece)

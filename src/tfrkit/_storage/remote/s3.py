@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from botocore.exceptions import NoCredentialsError
@@ -11,8 +12,8 @@ from fsspec.config import apply_config
 from s3fs import S3FileSystem
 
 from tfrkit._storage.remote.client import Body
-from tfrkit._storage.remote.filesystem import PART_BYTES, BucketClient, on_loop
-from tfrkit._storage.remote.web import PIECE_BYTES, extent, range_header
+from tfrkit._storage.remote.filesystem import PART_BYTES, BucketClient
+from tfrkit._storage.remote.web import body_of, range_header
 
 _MOST_PARTS = 9000
 # S3 says these with status 400.
@@ -49,13 +50,10 @@ class S3Client(BucketClient):
         bucket, key, _ = self.fs.split_path(location)
         wanted = {"Bucket": bucket, "Key": key, "Range": range_header(start, stop)}
         answer = self._call("call_s3", "get_object", **wanted | self.fs.req_kw)
-        stream = answer["Body"]
-        return Body(
-            lambda: on_loop(stream.read(PIECE_BYTES)),
-            lambda: get_loop().call_soon_threadsafe(stream.close),
-            *extent(answer["ResponseMetadata"]["HTTPHeaders"]),
-            answer.get("ETag", "").strip('"') or None,
-        )
+        stream, version = answer["Body"], answer.get("ETag", "").strip('"') or None
+        # Before aiobotocore 3 the stream stood in for the response itself.
+        body = body_of(getattr(stream, "raw_stream", stream), version)
+        return replace(body, close=lambda: get_loop().call_soon_threadsafe(stream.close))
 
     def upload(self, local: str, location: str, **options: Any) -> None:
         part = max(PART_BYTES, os.path.getsize(local) // _MOST_PARTS)

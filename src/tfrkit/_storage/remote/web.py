@@ -20,8 +20,6 @@ from tfrkit._storage.base import join, split_name
 from tfrkit._storage.remote.client import Address, Body, Client, Entry, StatusError
 from tfrkit._storage.remote.filesystem import on_loop
 
-PIECE_BYTES = 1 << 20
-
 
 def socket_timeouts(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(total=None, sock_connect=seconds, sock_read=seconds)
@@ -31,7 +29,7 @@ def range_header(start: int, stop: int | None) -> str:
     return f"bytes={start}-{'' if stop is None else stop - 1}"
 
 
-def extent(headers: Mapping[str, str]) -> tuple[int, int | None]:
+def _extent(headers: Mapping[str, str]) -> tuple[int, int | None]:
     """Where a body starts in its file, and the size of the whole file."""
     if match := re.fullmatch(r"bytes (\d+)-\d+/(?:(\d+)|\*)", headers.get("content-range", "")):
         return int(match[1]), int(match[2]) if match[2] else None
@@ -49,11 +47,21 @@ async def get(session: aiohttp.ClientSession, url: str, **options: Any) -> aioht
     return response
 
 
+async def _next_piece(content: aiohttp.StreamReader) -> bytes:
+    try:
+        return await content.readany()
+    except aiohttp.ClientError:
+        # aiohttp reports a drop ahead of the bytes that came before it. The next read fails again.
+        if arrived := content._read_nowait(-1):
+            return arrived
+        raise
+
+
 def body_of(response: aiohttp.ClientResponse, version: str | None) -> Body:
     return Body(
-        lambda: on_loop(response.content.read(PIECE_BYTES)),
+        lambda: on_loop(_next_piece(response.content)),
         lambda: get_loop().call_soon_threadsafe(response.release),
-        *extent(response.headers),
+        *_extent(response.headers),
         version,
     )
 
@@ -98,9 +106,8 @@ class WebClient(Client):
         with closing(body_of(response, _version(response))) as body:
             if response.url.path.endswith("/") and response.content_type == "text/html":
                 return Entry(location, name, is_folder=True)
-            if body.size is None and not {"Transfer-Encoding", "Content-Range"} & {
-                key.title() for key in response.headers
-            }:
+            framed = "Transfer-Encoding" in response.headers or "Content-Length" in response.headers
+            if body.size is None and not framed:
                 warnings.warn(
                     f"{location}: the server gives no length, so a dropped connection "
                     "cannot be told from the end of the file.",

@@ -1,0 +1,10 @@
+import pytest
+
+from support.stores import any_store, bucket, hdfs, http_store, s3, web, writable_store
+
+__all__ = ["any_store", "bucket", "hdfs", "http_store", "s3", "web", "writable_store"]
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setenv("TFRKIT_TIMEOUT", "1")

@@ -1,0 +1,73 @@
+import base64
+import gzip
+import random
+
+import pytest
+
+from tfrkit._errors import StorageError
+from tfrkit._storage.files import locate_file
+from tfrkit._storage.inputs import find_inputs
+
+from support import needs
+from support.proxy import Proxy
+from support.web import PlainHandler, RangeHandler, WebServer
+
+needs.module("aiohttp")
+
+
+@pytest.mark.parametrize("size", [600_000, 5_000_000])
+def test_server_without_ranges_is_read_and_resumed(tmp_path, impatient, size):
+    data = random.Random(0).randbytes(size)
+    (tmp_path / "data").write_bytes(data)
+    with WebServer(tmp_path, PlainHandler) as server:
+        proxy = Proxy(server.server_port)
+        file = locate_file(f"http://127.0.0.1:{proxy.port}/data")
+        assert file.read_range(500_000, 5) == data[500_000:500_005]
+        proxy.drop(after=400_000, times=2)
+        assert file.read() == data
+        proxy.drop(after=400_000)
+        with pytest.raises(StorageError, match="gave up"):
+            file.read()
+        proxy.close()
+
+
+def test_login_and_query_reach_the_server_as_typed(tmp_path):
+    class Guarded(RangeHandler):
+        def do_GET(self):
+            login = "Basic " + base64.b64encode(b"me:word").decode()
+            if self.headers["Authorization"] == login and self.path.endswith("?sign=a%2Fb%3D"):
+                return super().do_GET()
+            return self.send_error(401)
+
+    (tmp_path / "x-00000-of-00001").write_bytes(b"data")
+    with WebServer(tmp_path, Guarded) as server:
+        url = server.url.replace("://", "://me:word@") + "/x@1?sign=a%2Fb%3D"
+        (shard,) = find_inputs(url).shards
+        assert (shard.file.path, shard.file.read()) == (f"{server.url}/x-00000-of-00001", b"data")
+        with pytest.raises(StorageError, match="no credentials"):
+            find_inputs(f"{server.url}/x@1")
+
+
+def test_encoded_file_without_a_length_is_read_as_stored_with_a_warning(tmp_path):
+    data = gzip.compress(b"data")
+
+    class Unmeasured(PlainHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Encoding", "gzip")
+            self.end_headers()
+            self.wfile.write(data)
+
+    with WebServer(tmp_path, Unmeasured) as server, pytest.warns(UserWarning, match="no length"):
+        assert locate_file(f"{server.url}/x").read() == data
+
+
+def test_index_page_links_that_lead_elsewhere_are_not_followed(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("out", "in/a#1"):
+        (tmp_path / name).write_bytes(b"data")
+    links = ["../out", "/out", "?C=N", "a%231", "./a%231#top", "%2E%2E/", "..%2Fout"]
+    (tmp_path / "in/index.html").write_text("".join(f'<a href="{link}">x</a>' for link in links))
+    with WebServer(tmp_path) as server:
+        (shard,) = find_inputs(f"{server.url}/in").shards
+        assert (shard.relative, shard.file.read()) == ("a#1", b"data")
