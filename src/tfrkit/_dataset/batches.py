@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tfrkit._dataset.inference import infer_schema
 from tfrkit._errors import UsageError
 from tfrkit._records.base import StructType
 from tfrkit._schema.schema import FeatureSchema, Schema
-from tfrkit._tables.layout import Layout, ListLayout, StructLayout
+from tfrkit._tables.layout import FileLayout, Layout, ListLayout, StructLayout
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,6 +29,11 @@ def read_batches(
     layout = choose_layout(reader, schema, infer, ListLayout)
     batches = reader.decode(layout.batch, multiple_of=batch_size)
     return layout.schema, _cut(batches, batch_size) if batch_size else batches
+
+
+def file_layout(reader: Reader, schema: Schema | None) -> Layout:
+    """The columns of files and SQL. Without a schema, features take a pass over the reader."""
+    return choose_layout(reader, schema, lambda: infer_schema(reader), FileLayout)
 
 
 def choose_layout(

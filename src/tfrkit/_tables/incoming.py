@@ -19,8 +19,9 @@ from tfrkit._tables.layout import (
     NULL_KEY,
     RECORD_KEY,
 )
-from tfrkit._tables.nesting import Leaf, Level, leaves
-from tfrkit._tables.values import Losses, as_kind, is_encodable
+from tfrkit._tables.losses import Losses
+from tfrkit._tables.nesting import Leaf, Level, leaves, row_of
+from tfrkit._tables.values import as_kind, is_encodable
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk, Encoder, Selection
@@ -130,7 +131,7 @@ class Incoming:
             return replace(leaf, values=as_kind(leaf.name, leaf.values, self._losses)).array()
         except BadRecord as bad:
             index, cause = bad.args
-            raise BadRecord(leaf.row_of(index) if len(leaf.values) else 0, cause) from None
+            raise BadRecord(row_of(leaf.levels, index) if len(leaf.values) else 0, cause) from None
 
 
 def _is_marked_list(field: pa.Field) -> bool:

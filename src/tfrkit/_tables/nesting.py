@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT, first_true
 
-_LISTS = (
+LIST_TYPES = (
     pa.ListType,
     pa.LargeListType,
     pa.FixedSizeListType,
@@ -32,9 +32,12 @@ class Level:
     def around(self, items: pa.Array) -> pa.Array:
         return pa.LargeListArray.from_arrays(self.offsets, items, mask=self.nulls)
 
-    def holder(self, item: int) -> int:
-        """The index of the list that holds an item."""
-        return int(np.searchsorted(self.offsets, item, side="right")) - 1
+
+def row_of(levels: tuple[Level, ...], index: int) -> int:
+    """The row that holds an item of the innermost level's lists."""
+    for level in reversed(levels):
+        index = int(np.searchsorted(level.offsets, index, side="right")) - 1
+    return index
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,11 @@ class Leaf:
     levels: tuple[Level, ...]
     values: pa.Array
 
-    def row_of(self, index: int, depth: int | None = None) -> int:
-        """The row that holds a value, or a list that is `depth` levels down."""
-        for level in reversed(self.levels[:depth]):
-            index = level.holder(index)
-        return max(index, 0)
-
     def row_with_inner_null(self) -> int | None:
         """The first row in which the innermost level has a null list."""
         nulls = self.levels[-1].nulls
         index = None if nulls is None else first_true(nulls)
-        return None if index is None else self.row_of(index, -1)
+        return None if index is None else row_of(self.levels[:-1], index)
 
     def flattened(self) -> Leaf:
         """With the two innermost levels made one, row-major."""
@@ -72,10 +69,10 @@ class Leaf:
 
 def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterator[Leaf]:
     """A struct gives a leaf for each field, also within lists, where they run in parallel."""
-    if (simpler := _unwrapped(array)) is not None:
+    if (simpler := unwrapped(array)) is not None:
         yield from leaves(name, simpler, levels)
-    elif isinstance(array.type, _LISTS):
-        yield from leaves(name, array.flatten(), (*levels, _level(array)))
+    elif isinstance(array.type, LIST_TYPES):
+        yield from leaves(name, array.flatten(), (*levels, level_of(array)))
     elif pa.types.is_struct(array.type):
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from leaves(f"{name}/{field.name}", child, levels)
@@ -83,7 +80,8 @@ def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterat
         yield Leaf(name, levels, array)
 
 
-def _unwrapped(array: pa.Array) -> pa.Array | None:
+def unwrapped(array: pa.Array) -> pa.Array | None:
+    """The same values without an encoding or an extension type, if they have one."""
     given = array.type
     if isinstance(given, pa.BaseExtensionType) and given not in (INTEGER_TEXT, DECIMAL_TEXT):
         return array.storage
@@ -100,7 +98,7 @@ def _unwrapped(array: pa.Array) -> pa.Array | None:
     return None
 
 
-def _level(lists: pa.Array) -> Level:
+def level_of(lists: pa.Array) -> Level:
     offsets = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(lists.value_lengths().fill_null(0).to_numpy(), out=offsets[1:])
     nulls = lists.is_null() if lists.null_count else None

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfrkit._errors import LossWarning
 from tfrkit._native import BadRecord
+from tfrkit._tables.losses import Losses
 
 # Numbers as CSV and JSON spell them. A float32 holds `0.1` if it prints as `0.1` again.
 INTEGER_TEXT = pa.opaque(pa.string(), "integer", "tfrkit")
@@ -21,21 +19,6 @@ _ENCODABLE = frozenset(
 )
 _OTHER_BYTES = (pa.types.is_fixed_size_binary, pa.types.is_binary_view, pa.types.is_string_view)
 _INT64 = range(-(2**63), 2**63)
-
-
-class Losses:
-    """Tells of each kind of change once for each feature."""
-
-    def __init__(self) -> None:
-        self._told: set[tuple[str, str]] = set()
-
-    def is_told(self, feature: str, subject: str) -> bool:
-        return (feature, subject) in self._told
-
-    def tell(self, feature: str, subject: str, change: str) -> None:
-        if not self.is_told(feature, subject):
-            self._told.add((feature, subject))
-            warnings.warn(f"feature {feature!r}: {change}.", LossWarning, stacklevel=2)
 
 
 def is_encodable(value_type: pa.DataType) -> bool:

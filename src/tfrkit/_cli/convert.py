@@ -1,0 +1,65 @@
+"""`tfr convert`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from tfrkit._cli.options import (
+    compression_option,
+    force_option,
+    inputs_argument,
+    number_option,
+    reading_options,
+    skip_option,
+)
+from tfrkit._cli.terminal import without_bars
+from tfrkit._tables.formats import FORMATS
+
+schema_option = click.option(
+    "--schema", type=click.Path(), metavar="FILE", help="From `tfr schema --json`; saves a pass."
+)
+
+
+@click.command("convert")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(), metavar="OUT", help="A file, OUT@N or -."
+)
+@click.option("--to", type=click.Choice(FORMATS), help="The format, if OUT's suffix does not say.")
+@compression_option
+@schema_option
+@skip_option
+@click.option("--where", metavar="EXPR", help="Only records for which a DuckDB condition is true.")
+@click.option("--sample", metavar="SHARE", help="Keep each record with this chance, such as 10%.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="S", help="Fixes the sample.")
+@number_option
+@click.option("--invert", is_flag=True, help="Write the records that would be left out.")
+@click.option(
+    "--escape-formulas/--no-escape-formulas",
+    default=True,
+    help="In CSV, put ' before text that a spreadsheet would run, which is the default.",
+)
+@force_option
+@reading_options
+@inputs_argument
+def command(
+    paths: list[str],
+    reading: dict[str, Any],
+    output: str,
+    number: int | None,
+    force: bool,
+    **keywords: Any,
+) -> None:
+    """Convert between TFRecord, Parquet, Arrow, JSON Lines and CSV.
+
+    Example: tfr convert 'train-*' -o sample.parquet --where 'fare > 20' --sample 10%
+    """
+    from tfrkit._tools.convert import convert
+
+    if output == "-" and sys.stdout.isatty() and keywords["to"] not in ("jsonl", "csv"):
+        raise click.UsageError("a terminal cannot show this format: add --to jsonl or --to csv.")
+    with without_bars() if output == "-" else nullcontext():
+        convert(paths, output, limit=number, overwrite=force, **keywords, **reading)

@@ -1,0 +1,86 @@
+"""Reads Parquet files, and Arrow files and streams."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfrkit._errors import DataError, Error
+from tfrkit._tables.incoming import holds_sequences
+from tfrkit._tables.source import BLOCK_BYTES, Seekable, TableSource
+
+if TYPE_CHECKING:
+    from tfrkit._progress import Task
+    from tfrkit._storage.files import File
+
+# A dictionary can make a stored row far smaller than it is when read.
+_MOST_ROWS = 4096
+
+
+class _TypedSource(TableSource):
+    name: str
+
+    @abstractmethod
+    def _open(self, stored: Seekable) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]: ...
+
+    def _survey(self, file: File, task: Task) -> None:
+        with self._blaming(file):
+            self.sequence |= holds_sequences(self._open(Seekable(file, task))[0])
+
+    def batches(self, file: File, task: Task) -> Iterator[pa.RecordBatch]:
+        with self._blaming(file):
+            for batch in self._open(Seekable(file, task))[1]:
+                # The encoder trusts the offsets in a batch.
+                batch.validate(full=True)
+                rows = _rows_in_block(len(batch), batch.get_total_buffer_size())
+                yield from (batch.slice(start, rows) for start in range(0, len(batch), rows))
+
+    @contextmanager
+    def _blaming(self, file: File) -> Iterator[None]:
+        try:
+            yield
+        except Error:
+            raise
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            cause = f"not a readable {self.name} file: {str(error).strip().rstrip('.')}"
+            raise DataError(cause, file.path) from None
+
+
+class ParquetSource(_TypedSource):
+    name = "Parquet"
+
+    def _open(self, stored: Seekable) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        parquet = pq.ParquetFile(
+            stored, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
+        )
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for index in range(parquet.num_row_groups):
+                group = parquet.metadata.row_group(index)
+                rows = _rows_in_block(group.num_rows, group.total_byte_size)
+                yield from parquet.iter_batches(rows, [index], use_threads=False)
+
+        return parquet.schema_arrow, batches()
+
+
+class ArrowSource(_TypedSource):
+    name = "Arrow"
+
+    def _open(self, stored: Seekable) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        is_file = stored.read(6) == b"ARROW1"
+        stored.seek(0)
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        if not is_file:
+            stream = pa.ipc.open_stream(stored, options=options)
+            return stream.schema, iter(stream)
+        reader = pa.ipc.open_file(stored, options=options)
+        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+
+
+def _rows_in_block(rows: int, nbytes: int) -> int:
+    return max(1, min(_MOST_ROWS, 4 * BLOCK_BYTES * rows // max(nbytes, 1)))

@@ -1,0 +1,185 @@
+"""From parsed JSON values to Arrow columns, a whole column at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from types import NoneType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from tfrkit._native import BadRecord
+from tfrkit._tables.json_values import Decimal, Empty
+from tfrkit._tables.layout import LIST_KEY, NAME_KEY
+from tfrkit._tables.losses import Losses
+from tfrkit._tables.nesting import Leaf, Level, row_of
+from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT
+
+if TYPE_CHECKING:
+    from tfrkit._schema.schema import Kind
+
+MAX_DEPTH = 100
+_KINDS: dict[type, Kind] = {
+    bool: "int64",
+    int: "int64",
+    Decimal: "float",
+    str: "bytes",
+    bytes: "bytes",
+}
+_WORDS = {"int64": "numbers", "float": "numbers", "bytes": "text"}
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The values that a block of rows has under one name."""
+
+    name: str
+    items: list[Any]
+    levels: tuple[Level, ...] = ()
+    # The kinds of the empty lists around them.
+    tagged: frozenset[Kind] = frozenset()
+    depth: int = 0
+
+    def refusal(self, is_wrong: Callable[[Any], bool], cause: str) -> BadRecord:
+        index = next((at for at, item in enumerate(self.items) if is_wrong(item)), None)
+        row = 0 if index is None else row_of(self.levels, index)
+        return BadRecord(row, f"feature {self.name!r} {cause}")
+
+
+@dataclass
+class _Feature:
+    kinds: set[Kind] = field(default_factory=set)
+    levels: int = 0
+
+
+class JsonColumns:
+    """Learns the features from every block of rows, and then makes each block's columns.
+
+    With `are_lists`, every feature is a feature list. Else those with lists of lists are.
+    """
+
+    def __init__(
+        self, is_selected: Callable[[str], bool], losses: Losses, *, are_lists: bool = False
+    ) -> None:
+        self._is_selected = is_selected
+        self._losses = losses
+        self._least_levels = 2 if are_lists else 0
+        self._features: dict[str, _Feature] = {}
+        # The keys that objects have had under each name.
+        self._keys: dict[str, dict[str, None]] = defaultdict(dict)
+
+    @property
+    def has_lists_of_lists(self) -> bool:
+        return any(feature.levels > 1 for feature in self._features.values())
+
+    def survey(self, rows: list[dict[str, Any]]) -> None:
+        for cells in self._flat_cells(rows):
+            feature = self._features.setdefault(cells.name, _Feature(levels=self._least_levels))
+            feature.levels = max(feature.levels, len(cells.levels))
+            found = {_KINDS[each] for each in set(map(type, cells.items)) - {NoneType}}
+            if len({_WORDS[kind] for kind in feature.kinds | found | cells.tagged}) > 1:
+                raise _mixture(cells, feature.kinds)
+            feature.kinds |= found | cells.tagged
+
+    def columns(self, rows: list[dict[str, Any]]) -> Iterator[tuple[pa.Field, pa.Array]]:
+        for cells in self._flat_cells(rows):
+            feature = self._features.get(cells.name, _Feature())
+            if len(feature.kinds) > 1 and feature.levels:
+                change = "its lists hold both integers and decimals, so all become floats"
+                self._losses.tell(cells.name, "integers", change)
+            metadata = {NAME_KEY: cells.name}
+            if feature.levels > 1:
+                metadata[LIST_KEY] = "true"
+                cells = cells if cells.levels else _opened(cells)
+            array = Leaf(cells.name, cells.levels, _values(cells, feature.kinds)).array()
+            yield pa.field("", array.type, metadata=metadata), array
+
+    def _flat_cells(self, rows: list[dict[str, Any]]) -> Iterator[_Cells]:
+        for key in dict.fromkeys(chain.from_iterable(rows)):
+            yield from self._split(_Cells(key, [row.get(key) for row in rows]))
+
+    def _split(self, cells: _Cells) -> Iterator[_Cells]:
+        if cells.depth > MAX_DEPTH:
+            cause = f"nests deeper than the limit of {MAX_DEPTH}"
+            raise replace(cells, name=cells.name[:40]).refusal(lambda item: item is not None, cause)
+        types = set(map(type, cells.items))
+        if list in types or Empty in types:
+            yield from self._split(_opened(cells))
+        elif dict in types or cells.name in self._keys:
+            yield from self._split_objects(cells, types)
+        elif self._is_selected(cells.name):
+            if not _is_unicode(cells.name):
+                raise cells.refusal(lambda item: item is not None, "has a name that is not Unicode")
+            yield cells
+
+    def _split_objects(self, cells: _Cells, types: set[type]) -> Iterator[_Cells]:
+        earlier = self._features.pop(cells.name, _Feature())
+        if earlier.kinds or not types <= {dict, NoneType}:
+            odd = {dict} if earlier.kinds else types - {dict, NoneType}
+            raise cells.refusal(lambda item: type(item) in odd, "holds both objects and values")
+        keys = self._keys[cells.name]
+        keys.update(dict.fromkeys(chain.from_iterable(filter(None, cells.items))))
+        for key in keys:
+            items = [item.get(key) if item else None for item in cells.items]
+            name = f"{cells.name}/{key}"
+            yield from self._split(replace(cells, name=name, items=items, depth=cells.depth + 1))
+
+
+def null_names(row: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """The features that a row gives no kind."""
+    for key, value in row.items():
+        if value is None:
+            yield prefix + key
+        elif type(value) is dict:
+            yield from null_names(value, f"{prefix}{key}/")
+
+
+def _opened(cells: _Cells) -> _Cells:
+    """What the lists hold. A value beside lists stands for a list of one."""
+    lists, nulls, tagged = cells.items, None, cells.tagged
+    if set(map(type, lists)) != {list}:
+        nulls = pa.array([item is None for item in lists], pa.bool_())
+        tagged |= {item.kind for item in lists if type(item) is Empty}
+        lists = [() if x is None else x if isinstance(x, list) else (x,) for x in lists]
+    level = Level(np.cumsum([0, *map(len, lists)], dtype=np.int64), nulls)
+    items = list(chain.from_iterable(lists))
+    return _Cells(cells.name, items, (*cells.levels, level), tagged, cells.depth + 1)
+
+
+def _mixture(cells: _Cells, earlier: set[Kind]) -> BadRecord:
+    kinds = (_KINDS[type(item)] for item in cells.items if item is not None)
+    first = _WORDS[next(chain(earlier, kinds, cells.tagged))]
+    return cells.refusal(
+        lambda item: item is not None and _WORDS[_KINDS[type(item)]] != first,
+        f"holds both numbers and text, but a feature has one kind; it began with {first}",
+    )
+
+
+def _values(cells: _Cells, kinds: set[Kind]) -> pa.Array:
+    items = cells.items
+    if not kinds:
+        return pa.nulls(len(items))
+    if "bytes" in kinds:
+        try:
+            return pa.array(items, pa.large_binary())
+        except UnicodeEncodeError:
+            cause = "holds half of a surrogate pair, which is not Unicode"
+            raise cells.refusal(lambda x: type(x) is str and not _is_unicode(x), cause) from None
+    types = set(map(type, items))
+    if "float" not in kinds and bool not in types:
+        try:
+            return pa.array(items, pa.int64())
+        except OverflowError:
+            pass  # As text, the value gets an error that names its row.
+    if int in types or bool in types:
+        items = [str(int(item)) if isinstance(item, int) else item for item in items]
+    spelled = DECIMAL_TEXT if "float" in kinds else INTEGER_TEXT
+    return spelled.wrap_array(pa.array(items, pa.string()))
+
+
+def _is_unicode(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text

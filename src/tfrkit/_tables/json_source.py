@@ -1,0 +1,87 @@
+"""Reads JSON Lines: the exact form, and objects that anyone wrote."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from tfrkit._errors import DataError
+from tfrkit._tables.json_columns import JsonColumns, null_names
+from tfrkit._tables.json_values import parse_json
+from tfrkit._tables.layout import NO_KIND_TYPE
+from tfrkit._tables.source import TableSource, batch_of, blaming_rows, in_blocks, text_lines
+
+if TYPE_CHECKING:
+    from tfrkit._native import Selection
+    from tfrkit._progress import Task
+    from tfrkit._storage.files import File
+    from tfrkit._tables.losses import Losses
+
+_Object = dict[str, Any]
+# A row's features, its feature lists if it has that form, and whether it may hold a null.
+_Row = tuple[_Object, _Object | None, bool]
+_ADVICE = "JSON Lines has one whole object on each line. `jq -c '.[]'` makes that of an array."
+
+
+class JsonSource(TableSource):
+    def __init__(self, selection: Selection | None, losses: Losses) -> None:
+        super().__init__(selection, losses)
+        self._features = JsonColumns(self.is_selected, losses)
+        self._lists = JsonColumns(self.is_selected, losses, are_lists=True)
+
+    def _survey(self, file: File, task: Task) -> None:
+        for first, rows in in_blocks(_rows(file, task)):
+            with blaming_rows(file, first):
+                self._features.survey([features for features, _, _ in rows])
+                self._lists.survey([lists or {} for _, lists, _ in rows])
+            self.sequence |= any(lists is not None for _, lists, _ in rows)
+        self.sequence |= self._features.has_lists_of_lists
+
+    def batches(self, file: File, task: Task) -> Iterator[pa.RecordBatch]:
+        for first, rows in in_blocks(_rows(file, task)):
+            with blaming_rows(file, first):
+                columns = [
+                    *self._features.columns([features for features, _, _ in rows]),
+                    *self._lists.columns([lists or {} for _, lists, _ in rows]),
+                ]
+            yield batch_of(columns, self._kindless(rows))
+
+    def _kindless(self, rows: list[_Row]) -> pa.Array:
+        names = [
+            list(filter(self.is_selected, null_names(features))) if has_null else None
+            for features, _, has_null in rows
+        ]
+        return pa.array(names, NO_KIND_TYPE)
+
+
+def _rows(file: File, task: Task) -> Iterator[tuple[int, _Row]]:
+    record = 0
+    for number, line in enumerate(text_lines(file, task), 1):
+        if line.isspace():
+            continue
+        try:
+            row = parse_json(line)
+        except json.JSONDecodeError as error:
+            cause = f"line {number:,} is not JSON at column {error.pos + 1:,}: {error.msg}"
+            raise DataError(cause, file.path, record, advice=_ADVICE) from None
+        except ValueError as error:
+            raise DataError(f"line {number:,}: {error}", file.path, record) from None
+        if type(row) is not dict:
+            cause = f"line {number:,} is not a JSON object"
+            raise DataError(cause, file.path, record, advice=_ADVICE)
+        if _is_sequence_form(row):
+            yield len(line), (row.get("context", {}), row["feature_lists"], "null" in line)
+        else:
+            yield len(line), (row, None, "null" in line)
+        record += 1
+
+
+def _is_sequence_form(row: _Object) -> bool:
+    return (
+        "feature_lists" in row
+        and row.keys() <= {"context", "feature_lists"}
+        and all(type(part) is dict for part in row.values())
+    )

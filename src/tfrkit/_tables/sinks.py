@@ -1,0 +1,87 @@
+"""Writes one Parquet, Arrow or text file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    from tfrkit._storage.base import Sink
+
+# A row group is held in memory until it is written.
+_GROUP_BYTES = 16 << 20
+_GROUP_ROWS = 1 << 20
+
+
+class ParquetSink:
+    def __init__(self, sink: Sink, schema: pa.Schema, codec: str) -> None:
+        import pyarrow.parquet as pq
+
+        self._sink = sink
+        self._writer = pq.ParquetWriter(sink, schema, compression=codec, write_page_checksum=True)
+        self._held: list[pa.RecordBatch] = []
+        self._rows = self._nbytes = 0
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        self._held.append(batch)
+        self._rows += len(batch)
+        self._nbytes += batch.get_total_buffer_size()
+        if self._nbytes >= _GROUP_BYTES or self._rows >= _GROUP_ROWS:
+            self._write_group()
+
+    def close(self) -> None:
+        self._write_group()
+        self._writer.close()
+        self._sink.close()
+
+    def _write_group(self) -> None:
+        if self._held:
+            self._writer.write_table(pa.Table.from_batches(self._held))
+        self._held, self._rows, self._nbytes = [], 0, 0
+
+
+class ArrowSink:
+    def __init__(self, sink: Sink, schema: pa.Schema) -> None:
+        self._sink = sink
+        self._writer = pa.ipc.new_file(sink, schema)
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        self._writer.write_batch(batch)
+
+    def close(self) -> None:
+        self._writer.close()
+        self._sink.close()
+
+
+class TextSink:
+    def __init__(self, sink: Sink, *, gzip: bool) -> None:
+        from isal.igzip import GzipFile
+
+        self._sink = sink
+        self._file = GzipFile("", "wb", fileobj=sink, mtime=0) if gzip else sink
+
+    def write(self, lines: pa.LargeStringArray) -> None:
+        self._file.write(text_bytes(lines))
+        self._sink.flush()
+
+    def close(self) -> None:
+        self._file.close()
+        self._sink.close()
+
+
+def text_bytes(lines: pa.LargeStringArray) -> memoryview:
+    """The lines one after another, without a copy."""
+    if not len(lines):
+        return memoryview(b"")
+    _, offsets, data = lines.buffers()
+    ends = np.frombuffer(offsets, np.int64, lines.offset + len(lines) + 1)
+    return memoryview(data)[ends[lines.offset] : ends[-1]]
+
+
+def split_lines(text: memoryview) -> pa.LargeStringArray:
+    """The reverse of `text_bytes`."""
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+    offsets = pa.py_buffer(np.append(0, ends))
+    return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(text))

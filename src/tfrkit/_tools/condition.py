@@ -1,0 +1,54 @@
+"""`--where`: a DuckDB condition, tried on each chunk of records."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from tfrkit._dataset.batches import file_layout
+from tfrkit._dataset.decoding import Decoding
+from tfrkit._native import BadRecord
+from tfrkit._tables.layout import unused_name
+from tfrkit._tools.duck import sql_names, translating
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from tfrkit._dataset.reader import Reader
+    from tfrkit._native import Chunk
+    from tfrkit._schema.schema import Schema
+
+
+class Condition:
+    """It sees every feature, selected or not. The reader must be replayable."""
+
+    def __init__(self, text: str, connection: Any, reader: Reader, schema: Schema | None) -> None:
+        self._text = text
+        self._connection = connection
+        self._reader = copy.copy(reader)
+        self._reader.decoding = Decoding(replace(reader.options, select=None))
+        self._layout = file_layout(self._reader, schema)
+        self._names = sql_names(self._layout.schema)
+        self._row = unused_name("_tfrkit_row", [name.lower() for name in self._names])
+        self._matching_rows(pa.RecordBatch.from_pylist([], self._layout.schema))
+
+    def holds(self, chunk: Chunk) -> NDArray[np.bool_]:
+        """For each record, whether the condition is true, and not false or null."""
+        decoding = self._reader.decoding
+        try:
+            batch = self._layout.batch(decoding.record_type, chunk)
+        except BadRecord as bad:
+            raise decoding.explain(bad, chunk) from None
+        mask = np.zeros(len(chunk), bool)
+        mask[self._matching_rows(batch)] = True
+        return mask
+
+    def _matching_rows(self, batch: pa.RecordBatch) -> Any:
+        table = pa.table([*batch.columns, np.arange(len(batch))], [*self._names, self._row])
+        with translating("--where"):
+            matching = self._connection.from_arrow(table).filter(self._text)
+            return matching.select(self._row).fetchnumpy()[self._row]

@@ -1,0 +1,143 @@
+"""The formats that a conversion writes."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tfrkit._errors import UsageError
+from tfrkit._framing.origin import error_at
+from tfrkit._framing.sink import RecordSink
+from tfrkit._native import BadRecord, Chunk
+from tfrkit._records.base import FeatureType, Reading, RecordType, StructType
+from tfrkit._records.recognition import named_type
+from tfrkit._tables.csv_text import CsvText
+from tfrkit._tables.json_text import json_lines
+from tfrkit._tables.sinks import ArrowSink, ParquetSink, TextSink, split_lines
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from tfrkit._dataset.reader import Reader
+    from tfrkit._storage.base import Sink
+    from tfrkit._tables.layout import Layout
+
+
+class PieceSink(Protocol):
+    def write(self, piece: Any, /) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Writing:
+    # None for no compression, and "auto" for the format's own choice.
+    codec: str | None
+    escape_formulas: bool
+    # Makes the first pass, for a format that needs one.
+    find_layout: Callable[[], Layout]
+
+
+class Target(ABC):
+    codecs: tuple[str, ...] = ("gzip",)
+
+    def __init__(self, writing: Writing) -> None:
+        self._codec = writing.codec
+
+    @abstractmethod
+    def pieces(self, reader: Reader) -> Iterator[Any]:
+        """The records, in runs that can be measured and sliced."""
+
+    @abstractmethod
+    def open(self, sink: Sink) -> PieceSink:
+        """Starts a file that takes those pieces."""
+
+
+class _TFRecord(Target):
+    codecs = ("gzip", "zlib")
+
+    def pieces(self, reader: Reader) -> Iterator[Chunk]:
+        if reader.options.select is None:
+            return map(_standing_alone, reader.chunks(label="Converting"))
+        return reader.decode(_projected, label="Converting")
+
+    def open(self, sink: Sink) -> PieceSink:
+        return RecordSink(sink, None if self._codec == "auto" else self._codec)
+
+
+def _standing_alone(chunk: Chunk) -> Chunk:
+    """Paddle samples mean nothing without their file's header, so they become Examples."""
+    if chunk.place(0)[0].header is None:
+        return chunk
+    try:
+        return _projected(named_type("paddle", None, Reading(strict=True)), chunk)
+    except BadRecord as bad:
+        raise error_at(chunk, *bad.args) from None
+
+
+def _projected(record_type: RecordType, chunk: Chunk) -> Chunk:
+    if not isinstance(record_type, FeatureType):
+        raise UsageError(f"--select cannot take fields out of {record_type.name} records.")
+    return record_type.decoder.project(record_type.examples(chunk))
+
+
+class _JsonLines(Target):
+    def pieces(self, reader: Reader) -> Iterator[pa.Array]:
+        return reader.decode(_exact_lines, label="Converting")
+
+    def open(self, sink: Sink) -> PieceSink:
+        return TextSink(sink, gzip=self._codec == "gzip")
+
+
+def _exact_lines(record_type: RecordType, chunk: Chunk) -> pa.Array:
+    if isinstance(record_type, FeatureType):
+        return split_lines(record_type.decoder.exact_json(record_type.examples(chunk)))
+    assert isinstance(record_type, StructType)
+    return json_lines(record_type.batch(chunk))
+
+
+class _Typed(Target):
+    def __init__(self, writing: Writing) -> None:
+        super().__init__(writing)
+        self._layout = writing.find_layout()
+
+    def pieces(self, reader: Reader) -> Iterator[Any]:
+        return reader.decode(self._layout.batch, label="Converting")
+
+
+class _Parquet(_Typed):
+    def open(self, sink: Sink) -> PieceSink:
+        codec = "snappy" if self._codec == "auto" else self._codec or "none"
+        return ParquetSink(sink, self._layout.schema, codec)
+
+
+class _Arrow(_Typed):
+    codecs = ()
+
+    def open(self, sink: Sink) -> PieceSink:
+        return ArrowSink(sink, self._layout.schema)
+
+
+class _Csv(_Typed):
+    def __init__(self, writing: Writing) -> None:
+        super().__init__(writing)
+        self._text = CsvText(self._layout.schema, escape_formulas=writing.escape_formulas)
+
+    def pieces(self, reader: Reader) -> Iterator[pa.Array]:
+        return map(self._text.lines, super().pieces(reader))
+
+    def open(self, sink: Sink) -> PieceSink:
+        file = TextSink(sink, gzip=self._codec == "gzip")
+        file.write(self._text.header())
+        return file
+
+
+TARGETS: dict[str, type[Target]] = {
+    "tfrecord": _TFRecord,
+    "parquet": _Parquet,
+    "arrow": _Arrow,
+    "jsonl": _JsonLines,
+    "csv": _Csv,
+}
