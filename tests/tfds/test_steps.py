@@ -131,3 +131,13 @@ def test_plain_data_loader_takes_every_kind_of_value(tmp_path):
         "float16": [0.5] * 2,
         "rows": [[[1]] * 2, [[2, 3]] * 2],
     }
+
+
+def test_record_stream_mixes_datasets_with_no_spec(robot):
+    data = needs.module("torch.utils.data")
+    mix = [(robot.steps(), 3), (robot.steps()[:2], 1)]
+    stream = tfrkit.torch.RecordStream(mix, shuffle=True)
+    batches = data.DataLoader(stream, batch_size=5)
+    found = [action for batch in batches for action in batch["action"].tolist()]
+    steps = [[episode, time] for episode, length in enumerate(LENGTHS) for time in range(length)]
+    assert found != sorted(found) == sorted(steps + steps[:2])

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from tfrkit._dataset.options import Options
@@ -34,10 +35,15 @@ class Dataset(Items):
         return len(self._source)
 
     def __iter__(self) -> Iterator[Item]:
-        return on_threads(map(Record.item, job) for job in self._source.jobs())
+        return self._items(None)
 
     def _fetch(self, indices: Sequence[int]) -> list[Item]:
-        return list(on_threads(map(Record.item, job) for job in self._source.jobs(indices)))
+        return list(self._items(indices))
+
+    def _items(self, indices: Sequence[int] | None) -> Iterator[Item]:
+        jobs = (map(Record.item, job) for job in self._source.jobs(indices))
+        # With nothing to decode the work is Python's, which threads only slow down.
+        return on_threads(jobs) if self._source.restorer.decodes else chain.from_iterable(jobs)
 
     @property
     def damage(self) -> list[Fault]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,18 +21,26 @@ _LUMA = (0.299, 0.587, 0.114)
 
 
 def decode_images(leaf: Leaf, files: Iterable[bytes]) -> Iterator[NDArray[Any]]:
-    decoder = _Decoder(leaf)
-    for data in files:
+    """Equal frames in a row, such as those of an absent camera, share one array."""
+    decoder = _decoder_for(leaf)
+    for data, repeats in groupby(files):
         try:
-            yield decoder.decode(data)
+            pixels = decoder.decode(data)
         except decoder.pillow.UnidentifiedImageError as error:
             raise MisfitError(f"is not an image in any of {', '.join(_FORMATS)}") from error
         except (OSError, SyntaxError, ValueError, decoder.pillow.DecompressionBombError) as error:
             raise MisfitError(f"holds an image that does not decode ({error})") from error
+        for _ in repeats:
+            yield pixels
+
+
+@lru_cache(256)
+def _decoder_for(leaf: Leaf) -> _Decoder:
+    return _Decoder(leaf)
 
 
 class _Decoder:
-    """Decodes the frames of one feature."""
+    """Decodes the images of one feature, on any number of threads at once."""
 
     def __init__(self, leaf: Leaf) -> None:
         self.pillow = import_extra("PIL.Image", "images")
@@ -41,20 +51,26 @@ class _Decoder:
 
     def decode(self, data: bytes) -> NDArray[Any]:
         # Frames mostly share a header, and Pillow takes longer over it than over a small image.
-        if self._jpeg and data.startswith(self._jpeg[0]):
-            _, mode, size = self._jpeg
-            return _pixels(self.pillow.frombytes(mode, size, data, "jpeg", mode, ""))
+        jpeg = self._jpeg
+        if jpeg is None or not data.startswith(jpeg[0]):
+            return self._decode_any(data)
+        _, mode, size = jpeg
+        image = self.pillow.new(mode, size, None)
+        image.frombytes(data, "jpeg", mode, "")
+        return np.ndarray((size[1], size[0], len(mode)), np.uint8, image.tobytes())
+
+    def _decode_any(self, data: bytes) -> NDArray[Any]:
         stream = io.BytesIO(data)
         image = self.pillow.open(stream, formats=_FORMATS)
-        header = data[: stream.tell()]
+        header, mode = data[: stream.tell()], image.mode
         self._check((image.height, image.width), slice(-3, -1))
         pixels = self._typed(
             self._frames(image) if len(self._leaf.shape) == 4 else self._still(image, data)
         )
         self._check(pixels.shape, slice(None))
-        is_plain = _MODES.get(pixels.shape[-1]) == image.mode and pixels.ndim == 3
+        is_plain = _MODES.get(pixels.shape[-1]) == mode and pixels.ndim == 3
         if image.format == "JPEG" and is_plain and pixels.dtype == np.uint8:
-            self._jpeg = header, image.mode, image.size
+            self._jpeg = header, mode, image.size
         return pixels
 
     def _check(self, found: tuple[int, ...], part: slice) -> None:

@@ -35,7 +35,8 @@ class Items(Sequence[Item]):
     def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[Item]:
         """A batch, as PyTorch's DataLoader asks for it.
 
-        Its default collate refuses arrays of objects and `Ragged`, so here those are lists.
+        Its default collate refuses arrays of objects and `Ragged`, so here those are lists; and
+        uint64 scalars, so those are arrays.
         """
         return [_collatable(item) for item in self._fetch(self._in_range(indices))]
 
@@ -73,4 +74,4 @@ def _collatable(value: Any) -> Any:
         return [rows[splits[row] : splits[row + 1]] for row in range(len(splits) - 1)]
     if isinstance(value, np.ndarray) and value.dtype == object:
         return value.tolist()
-    return value
+    return np.asarray(value) if isinstance(value, np.uint64) else value

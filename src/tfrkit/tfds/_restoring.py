@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._errors import DataError
@@ -16,16 +16,11 @@ from tfrkit.tfds._declared import Declared
 from tfrkit.tfds._encodings import decoded, stacked
 from tfrkit.tfds._example_spec import stored_tensors
 from tfrkit.tfds._items import Item
-from tfrkit.tfds._values import MisfitError, Values, unpack
+from tfrkit.tfds._values import MisfitError, Unpacker, Values
 
 Path = tuple[str, ...]
-
-
-class Field(NamedTuple):
-    path: Path
-    values: Values
-    # Set if the elements are stored encoded, and are to be decoded.
-    encoded: Leaf | None = None
+# The leaf is there if the elements are stored encoded, and are to be decoded.
+Field = tuple[Path, Values, Leaf | None]
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ class Record:
 
     def decoded(self, fields: Iterable[Field]) -> list[Field]:
         return [
-            Field(path, self._guarded(decoded, leaf, values), leaf) if leaf else Field(path, values)
+            (path, self._guarded(decoded, leaf, values) if leaf else values, leaf)
             for path, values, leaf in fields
         ]
 
@@ -78,9 +73,15 @@ class Restorer:
         self.leaves = [leaf for leaf in chosen if leaf.role != "unknown"]
         encodings = ("bytes", "zlib", "image") if decode else ("bytes", "zlib")
         self._plan = [
-            (leaf, leaf if leaf.encoding in encodings else None, declared.is_step(leaf))
+            (
+                leaf,
+                Unpacker(leaf),
+                leaf if leaf.encoding in encodings else None,
+                declared.is_step(leaf),
+            )
             for leaf in self.leaves
         ]
+        self.decodes = any(leaf.encoding in encodings for leaf in self.leaves)
         self._patterns = None
         if select is not None:
             keys = [key for leaf in self.leaves for key in stored_tensors(leaf)]
@@ -119,12 +120,12 @@ class Restorer:
         self._warn_of_unmatched(row)
         self._fill_texts(row)
         fields, steps = [], []
-        for leaf, encoded, is_step in self._plan:
+        for leaf, unpack, encoded, is_step in self._plan:
             try:
-                values = unpack(leaf, row)
+                values = unpack(row)
             except MisfitError as misfit:
                 raise _misfit_error(chunk, index, leaf, misfit) from None
-            fields.append(Field(leaf.path, values, encoded))
+            fields.append((leaf.path, values, encoded))
             if is_step:
                 steps.append((len(values), leaf))
         if any(count != steps[0][0] for count, _ in steps):

@@ -32,7 +32,8 @@ class Source:
         """Runs of those records, or of all. A run does its work only when it is iterated."""
         chunks = self.reader.chunks() if indices is None else [self._by_number().chunk(indices)]
         for chunk in chunks:
-            yield from map(self.restorer.records, _job_sized(chunk))
+            runs = _job_sized(chunk) if self.restorer.decodes else [chunk]
+            yield from map(self.restorer.records, runs)
 
     def record(self, index: int) -> Record:
         return next(self.restorer.records(self._by_number().chunk([index])))

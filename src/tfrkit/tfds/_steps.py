@@ -53,11 +53,11 @@ class Episodes:
     def fields(self, record: Record) -> list[Field]:
         """The features of the steps, time first, with their paths within a step."""
         depth = len(self.path)
-        inside = [field for field in record.fields if field.path[:depth] == self.path]
+        inside = [field for field in record.fields if field[0][:depth] == self.path]
         for path, stored in record.undeclared.items():
             if path[:depth] == self.path and (values := self._by_step(path, stored, record)):
-                inside.append(Field(path, values))
-        return [field._replace(path=field.path[depth:]) for field in inside]
+                inside.append((path, values, None))
+        return [(path[depth:], values, leaf) for path, values, leaf in inside]
 
     def _by_step(self, path: tuple[str, ...], stored: Any, record: Record) -> Values | None:
         """Outside ragged keys, TFDS stores the same number of values for each step."""
@@ -121,8 +121,8 @@ class _Cuts(Items):
         times = np.minimum(starts[:, None] + np.arange(self._size), record.step_count - 1)
         needed = np.unique(times)
         fields = record.decoded(
-            field._replace(values=field.values.take(needed))
-            for field in self._episodes.fields(record)
+            (path, values.take(needed), leaf)
+            for path, values, leaf in self._episodes.fields(record)
         )
         pairs = zip(needed.searchsorted(times), starts.tolist(), strict=True)
         return (self._item(record, fields, rows, start) for rows, start in pairs)
@@ -139,7 +139,7 @@ class Steps(_Cuts):
 
     def _item(self, record: Record, fields: list[Field], rows: _Times, start: int) -> Item:
         row = rows.item()
-        return record.nested(Field(path, values.row(row), leaf) for path, values, leaf in fields)
+        return record.nested((path, values.row(row), leaf) for path, values, leaf in fields)
 
 
 class Windows(_Cuts):
@@ -156,7 +156,7 @@ class Windows(_Cuts):
         )
 
     def _item(self, record: Record, fields: list[Field], rows: _Times, start: int) -> Item:
-        item = record.nested(Field(path, values.take(rows), leaf) for path, values, leaf in fields)
+        item = record.nested((path, values.take(rows), leaf) for path, values, leaf in fields)
         if self._pad:
             if MASK in item:
                 raise UsageError(f"pad would replace the steps' own {MASK!r}: select without it.")

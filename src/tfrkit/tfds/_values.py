@@ -54,7 +54,9 @@ class Values:
 
     def plain(self) -> Any:
         """A scalar, an array or a `Ragged`."""
-        value: Any = self.flat if self.flat.ndim else self.flat[()]
+        if not self.splits:
+            return self.flat if self.flat.ndim else self.flat[()]
+        value: Any = self.flat
         for splits in reversed(self.splits):
             value = Ragged(value, splits)
         return value
@@ -90,6 +92,40 @@ def reshaped(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
         return values.reshape([unknown if size is None else size for size in shape])
     except ValueError:
         raise mismatch(f"holds {counted(values.size, 'value')}", shape) from None
+
+
+class Unpacker:
+    """`unpack` for one feature, with a shortcut for values that plainly fit."""
+
+    def __init__(self, leaf: Leaf) -> None:
+        self._leaf = leaf
+        is_plain = leaf.encoding == "none"
+        self._key = None if leaf.stores_shape else leaf.key
+        self._dtype = numpy_dtype(leaf.dtype if is_plain else "string")
+        self._kind = stored_kind(self._dtype)
+        shape = leaf.full_shape if is_plain else leaf.lengths
+        self._shape = tuple(-1 if size is None else size for size in shape)
+
+    def __call__(self, row: Mapping[Any, Any]) -> Values:
+        values = row.get(self._key)
+        if isinstance(values, list):
+            values = np.fromiter(values, object, len(values))
+        if values is not None and values.dtype != self._dtype:
+            values = _narrowed(values, self._dtype) if self._kind == "int64" else None
+        if values is not None:
+            try:
+                return Values(values.reshape(self._shape))
+            except ValueError:
+                pass
+        return unpack(self._leaf, row)
+
+
+def _narrowed(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    """None unless they are integers that all keep their values, or for uint64 their bits."""
+    if values.dtype.kind != "i":
+        return None
+    cast = values.astype(dtype)
+    return cast if cast.astype(np.int64).tobytes() == values.tobytes() else None
 
 
 def unpack(leaf: Leaf, row: Mapping[str, Any]) -> Values:
@@ -148,11 +184,10 @@ def _cast(stored: Any, name: str) -> NDArray[Any]:
     kind = stored_kind(values.dtype)
     if kind != stored_kind(dtype):
         raise MisfitError(f"holds {kind} values, but features.json declares {name}")
-    if name == "uint64":
-        return values.view(dtype)
-    cast = values.astype(dtype)
-    if kind == "int64" and np.count_nonzero(changed := cast != values):
-        raise MisfitError(f"holds {values[changed][0]}, which is not a {name}")
+    cast = _narrowed(values, dtype) if kind == "int64" else values.astype(dtype)
+    if cast is None:
+        changed = values[values.astype(dtype) != values]
+        raise MisfitError(f"holds {changed[0]}, which is out of range for {name}")
     return cast
 
 
