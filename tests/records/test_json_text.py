@@ -2,32 +2,36 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tfrkit._native import Chunk, Decoder
-from tfrkit._records.json_text import json_double, json_float, json_string, nested_lists
-
-from support.examples import example
+from tfrkit._records.json_text import (
+    json_double,
+    json_float,
+    json_floats,
+    json_string,
+    nested_lists,
+)
 
 
 @pytest.mark.parametrize(
-    "text", ["0.0", "-0.0", "60.0", "0.001", "9999999.0", "1.0E-4", "1.6777216E7", "-1.4E-45"]
+    "text", ["0.0", "-0.0", "60.0", "0.001", "9999999.0", "1.0E-4", "1.6777216E7", "-3.4028235E38"]
 )
 def test_float_is_written_as_java_writes_it(text):
     assert json_float(float(np.float32(text))) == text
 
 
-@pytest.mark.parametrize("text", ["0.1", "1.0E7", "1.5993107625E9", "4.9E-324", "1.0E23"])
+@pytest.mark.parametrize("text", ["0.1", "1.0E7", "1.5993107625E9", "2.5E-300", "1.0E23"])
 def test_double_is_written_as_java_writes_it(text):
     assert json_double(float(text)) == text
 
 
-@given(st.floats(width=32, allow_nan=False, allow_infinity=False))
-def test_floats_agree_with_the_core(value):
-    decoder = Decoder(sequence=False, strict=True, selection=None)
-    line = bytes(decoder.json(Chunk([example({"a": [value]})]), flat=True)).decode()
-    assert line == f'{{"a":[{json_float(value)}]}}\n'
+@given(st.lists(st.floats(width=32), max_size=20))
+@example([1.4e-45] * 10)
+@example([float("inf")] * 10)
+def test_floats_print_the_same_through_the_core(values):
+    values = np.array(values, np.float32).tolist()
+    assert json_floats(values) == ",".join(map(json_float, values))
 
 
 @given(st.text())

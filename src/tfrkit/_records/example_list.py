@@ -20,8 +20,10 @@ class ExampleList(KnownMessage):
         self._examples = Example(Reading())
 
     def is_typical(self, message: Message) -> bool:
-        examples = (*message.examples, message.context)
-        return any(example.features.feature for example in examples)
+        # A logged request that only names its model is a context whose feature has no kind.
+        return any(example.features.feature for example in message.examples) or any(
+            entry.value.WhichOneof("kind") for entry in message.context.features.feature
+        )
 
     def json(self, record: Message, printing: Printing) -> str:
         """Prints the Examples inside as those of an Example file are printed."""

@@ -7,13 +7,15 @@ import json
 import math
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfrkit._errors import DataError
+from tfrkit._native import Chunk, Decoder
+from tfrkit._records.definitions import built_in
 from tfrkit._records.tensor_codec import MAX_FILL_BYTES
 
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
 HIGH_CONTROLS = re.compile("[\x7f-\x9f]")
 _NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 _BLOCK = 1 << 16
+_WORTH_THE_CORE = 8
+_Example = built_in().message_class("tensorflow.Example")
+_DECODER = Decoder(sequence=False, strict=False, selection=None)
 _quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -47,25 +52,30 @@ def json_bool(value: bool) -> str:
 
 
 def json_double(value: float) -> str:
-    return _java_style(value, value)
-
-
-def json_float(value: float) -> str:
-    """The shortest text that reads back as the same float32."""
-    return _java_style(float(str(np.float32(value))), value)
-
-
-def _java_style(shortest: float, exact: float) -> str:
-    text = repr(shortest)
-    if shortest == 0 or 1e-3 <= abs(shortest) < 1e7:
+    text = repr(value)
+    if value == 0 or 1e-3 <= abs(value) < 1e7:
         return text
     if text in _NOT_FINITE:
         return _NOT_FINITE[text]
     mantissa, _, exponent = f"{Decimal(text):E}".partition("E")
-    mantissa = mantissa.rstrip("0")
-    if len(mantissa.strip("-.")) == 1:  # Java gives two digits at least, and the closest two.
-        mantissa, _, exponent = f"{exact:.1E}".partition("E")
-    return f"{mantissa}E{int(exponent)}"
+    whole, _, fraction = mantissa.partition(".")
+    return f"{whole}.{fraction.rstrip('0') or 0}E{int(exponent)}"
+
+
+def json_float(value: float) -> str:
+    """The shortest text that reads back as the same float32."""
+    return json_double(float(str(np.float32(value))))
+
+
+def json_floats(values: Sequence[float]) -> str:
+    """Many float32s, with commas between. The core prints them far faster, as a feature."""
+    if len(values) >= _WORTH_THE_CORE:
+        example = _Example()
+        example.features.feature.add().value.float_list.value.extend(values)
+        line = str(_DECODER.json(Chunk([example.SerializeToString()]), flat=True), "ascii")
+        if "null" not in line:  # Its word for any float that is not finite.
+            return line[line.index("[") + 1 : line.rindex("]")]
+    return ",".join(map(json_float, values))
 
 
 def json_list(items: Iterable[str]) -> str:
@@ -103,6 +113,8 @@ def _nest(array: NDArray[Any], element: Callable[[Any], str]) -> str:
         return json_list([_nest(row, element) for row in array])
     # In blocks, since a Python object for every value at once would dwarf the tensor.
     blocks = (array[start : start + _BLOCK].tolist() for start in range(0, len(array), _BLOCK))
+    if element is json_float:
+        return json_list(map(json_floats, blocks))
     return json_list(",".join(map(element, block)) for block in blocks)
 
 

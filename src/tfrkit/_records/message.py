@@ -119,7 +119,11 @@ class KnownMessage(MessageType):
         super().__init__(reading, built_in(), self.full_name)
 
     def resembles(self, chunk: Chunk) -> bool:
-        return any(each(self.decoded(chunk), self.is_typical))
+        each(self.decoded(chunk), lambda _: None)
+        return self.are_typical(map(self.is_typical, self.decoded(chunk)))
+
+    def are_typical(self, verdicts: Iterator[bool]) -> bool:
+        return any(verdicts)
 
     @abstractmethod
     def is_typical(self, message: Message) -> bool:

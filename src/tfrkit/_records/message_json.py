@@ -78,6 +78,8 @@ class JsonPrinter:
             return lambda entries: json_object(
                 [(_map_key(key), item(value)) for key, value in as_map(entries).items()]
             )
+        if field.cpp_type == FieldDescriptor.CPPTYPE_FLOAT and is_repeated(field):
+            return lambda values: f"[{json_text.json_floats(values)}]"
         item = self._item_printer(field)
         return (lambda values: json_list(map(item, values))) if is_repeated(field) else item
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._native import Chunk
@@ -42,10 +43,10 @@ class Tensor(KnownMessage):
     def is_typical(self, message: Message) -> bool:
         return is_plausible(message)
 
-    def resembles(self, chunk: Chunk) -> bool:
+    def are_typical(self, verdicts: Iterator[bool]) -> bool:
         # Among many small messages, one is bound to look like a tensor.
-        typical = each(self.decoded(chunk), self.is_typical)
-        return 2 * sum(typical) > len(typical)
+        first = list(islice(verdicts, 100))
+        return 2 * sum(first) > len(first)
 
     def check(self, chunk: Chunk) -> None:
         each(self.decoded(chunk), lambda tensor: to_array(tensor).shape)
