@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -20,6 +20,7 @@ from tfrkit._native import MAX_RECORD_BYTES, BadRecord, Chunk, Encoder
 from tfrkit._storage.outputs import Output
 from tfrkit._storage.sizes import parse_size
 from tfrkit._tables.losses import Losses
+from tfrkit._threads import ordered_map
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -107,11 +108,13 @@ class Writer:
             self._prepare_to_encode()
             before = self._written
             try:
-                for piece in _slices(batch):
-                    self._emit(self._encoded(piece))
-            except BaseException:
+                for chunk in _encoded(batch, self._incoming):
+                    self._emit(chunk)
+            except BaseException as error:
                 if self._written > before:
                     self._abort()
+                if isinstance(error, BadRecord):
+                    raise self._refusal(*error.args) from None
                 raise
 
     def write_payload(self, data: bytes | bytearray | memoryview) -> None:
@@ -150,12 +153,6 @@ class Writer:
 
         sequence = self._record == "sequence_example"
         return Incoming(self._encoder, sequence=sequence, losses=self._losses)
-
-    def _encoded(self, batch: pa.RecordBatch) -> Chunk:
-        try:
-            return self._incoming.encode(batch)
-        except BadRecord as bad:
-            raise self._refusal(*bad.args) from None
 
     def _refusal(self, index: int, cause: str) -> DataError:
         return DataError(cause, self._output.path, self._written + index)
@@ -207,16 +204,20 @@ def _open_shards(output: Output, compression: str | None, limit: int | None) -> 
     return SizeLimited(output, codec, limit)
 
 
-def _slices(table: Any) -> Iterator[pa.RecordBatch]:
+def _encoded(table: Any, incoming: Incoming) -> Iterator[Chunk]:
     import pyarrow as pa
 
     if isinstance(table, pa.RecordBatch | pa.Table):
         batches = table.to_batches() if isinstance(table, pa.Table) else [table]
-    elif hasattr(table, "__arrow_c_stream__"):
-        batches = pa.RecordBatchReader.from_stream(table)
-    else:
-        given = type(table).__name__
-        raise UsageError(f"write_batch takes an Arrow batch, table or stream, not {given}")
+        # Encoding overlaps writing. Not so for a stream, whose source may be tied to its thread.
+        return ordered_map(incoming.encode, _slices(batches), threads=1)
+    if hasattr(table, "__arrow_c_stream__"):
+        return map(incoming.encode, _slices(pa.RecordBatchReader.from_stream(table)))
+    given = type(table).__name__
+    raise UsageError(f"write_batch takes an Arrow batch, table or stream, not {given}")
+
+
+def _slices(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         step = max(1, len(batch) * _SLICE_BYTES // (batch.nbytes + FRAMING_BYTES * len(batch) + 1))
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))

@@ -130,7 +130,7 @@ def test_select_compares_only_those_features(compare, unordered):
 
 def test_feature_lists_are_compared_even_if_one_side_has_none(compare):
     a, b = (sequence_example({"id": [1]}, lists) for lists in ({}, {"x": [[1]]}))
-    assert (0, "feature_lists.x[0]", "absent", "int64 [1]") in found(compare([a], [b]))
+    assert found(compare([a], [b])) == [(0, "feature_lists.x[0]", "absent", "int64 [1]")]
 
 
 def test_other_messages_are_compared_by_field(compare):

@@ -15,7 +15,7 @@ from tfrkit._cli.options import (
     json_option,
     reading_options,
 )
-from tfrkit._cli.reports import print_report, span_of
+from tfrkit._cli.reports import print_report
 from tfrkit._errors import DamageWarning, counted
 from tfrkit._tools.repair import RepairReport, repair
 
@@ -48,9 +48,9 @@ def command(
         places = counted(len(report.faults), "place")
         lost = f"{counted(report.bytes_lost, 'byte')} lost" if report.bytes_lost else "damage"
         warnings.warn(f"{lost} in {places}.", DamageWarning, stacklevel=1)
-    print_report(report, _lines(report), as_json=as_json, out=output)
+    print_report(report, _lines(report, output), as_json=as_json, out=output)
 
 
-def _lines(report: RepairReport) -> Iterator[str]:
+def _lines(report: RepairReport, output: str) -> Iterator[str]:
     yield from map(str, report.faults)
-    yield f"Saved {counted(report.records, 'record')} in {span_of(report.paths)}."
+    yield f"Saved {counted(report.records, 'record')} to {output}."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from tfrkit._cli.terminal import printable
@@ -16,8 +16,3 @@ def print_report(report: Any, lines: Iterable[str], *, as_json: bool, out: str =
     stream = sys.stderr if out in ("-", "/dev/stdout") else sys.stdout
     for line in [json.dumps(dataclasses.asdict(report))] if as_json else lines:
         print(printable(line).replace("\n", "\\n"), file=stream)
-
-
-def span_of(paths: Sequence[str]) -> str:
-    """One path, or the first and last of several."""
-    return " to ".join(dict.fromkeys((*paths[:1], *paths[-1:])))

@@ -13,7 +13,7 @@ from tfrkit._cli.options import (
     json_option,
     reading_options,
 )
-from tfrkit._cli.reports import print_report, span_of
+from tfrkit._cli.reports import print_report
 from tfrkit._errors import counted
 from tfrkit._tools.reshard import reshard
 
@@ -47,5 +47,7 @@ def command(
     Example: tfr reshard 'raw-*.tfrecord' -o train@64 --shuffle --seed 7
     """
     report = reshard(paths, out, overwrite=force, **flags, **reading)
-    line = f"Wrote {counted(report.records, 'record')} in {span_of(report.paths)}."
+    first, *others = report.paths
+    where = f"{first} ... {others[-1]}" if others else first
+    line = f"Wrote {counted(report.records, 'record')} to {where}."
     print_report(report, [line], as_json=as_json, out=out)

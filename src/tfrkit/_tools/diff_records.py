@@ -43,9 +43,16 @@ def differing_features(kind: RecordType, a: Chunk, b: Chunk) -> Iterator[tuple[s
     left, right = _features(kind, a), _features(kind, b)
     for path in left | right:
         one, other = left.get(path), right.get(path)
-        if one != other:
+        if one != other and not (_is_implied(path, left, right) or _is_implied(path, right, left)):
             at = _first_difference(one, other) if one and other else (0, 0)
             yield _name(path), _describe(one, *at), _describe(other, *at)
+
+
+def _is_implied(path: _Path, ours: dict[_Path, _Leaf], theirs: dict[_Path, _Leaf]) -> bool:
+    """An empty list or message of ours adds nothing to the lines about their items in it."""
+    if ours.get(path) not in (_Leaf("empty"), _Leaf("", is_list=True)) or path in theirs:
+        return False
+    return any(other[: len(path)] == path for other in theirs)
 
 
 def summary(kind: RecordType, record: Chunk) -> str:
