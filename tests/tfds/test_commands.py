@@ -29,5 +29,5 @@ def test_schema_for_tensorflow_has_declared_shapes(robot):
 
 def test_show_gives_true_shapes(robot):
     lines = words(tfr("show", "--split", "train[1:]", robot))
-    assert any("steps/action" in line and "[2, 2]" in line for line in lines)
-    assert any("steps/is_last" in line and "bool" in line for line in lines)
+    assert "- True shape: (2, 2) float32" in lines
+    assert "- True shape: (2, 8, 8, 3) uint8" in lines

@@ -75,7 +75,7 @@ def test_select_that_matches_nothing_is_reported(tmp_path):
 
 
 def test_class_names_are_stripped_lines(tmp_path):
-    (write_robot(tmp_path) / "outcome.labels.txt").write_bytes(b"\xef\xbb\xbf no\r\n\r\nyes \r\n")
+    (write_robot(tmp_path) / "outcome.labels.txt").write_bytes(b"\xef\xbb\xbf no\ryes \r\n\n")
     assert tfrkit.tfds.open(tmp_path).class_names == {"outcome": ["no", "yes"]}
 
 

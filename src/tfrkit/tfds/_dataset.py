@@ -35,12 +35,9 @@ class Dataset(Items):
         return len(self._source)
 
     def __iter__(self) -> Iterator[Item]:
-        return self._items(None)
+        return self._fetch(None)
 
-    def _fetch(self, indices: Sequence[int]) -> list[Item]:
-        return list(self._items(indices))
-
-    def _items(self, indices: Sequence[int] | None) -> Iterator[Item]:
+    def _fetch(self, indices: Sequence[int] | None) -> Iterator[Item]:
         jobs = (map(Record.item, job) for job in self._source.jobs(indices))
         # With nothing to decode the work is Python's, which threads only slow down.
         return on_threads(jobs) if self._source.restorer.decodes else chain.from_iterable(jobs)

@@ -54,7 +54,7 @@ class Declared:
             return None
         path = join(self.folder.path, leaf.labels_name)
         try:
-            lines = data.decode("utf-8-sig").split("\n")
+            lines = [line.decode("utf-8-sig") for line in data.splitlines()]
         except UnicodeDecodeError as error:
             raise DataError(f"not UTF-8 text ({error})", path) from error
         names = [line.strip() for line in lines if line.strip()]

@@ -97,7 +97,7 @@ def _inflated(data: bytes, shape: Shape, itemsize: int) -> bytes:
     most, inflater = min(size, MAX_RECORD_BYTES), isal_zlib.decompressobj()
     try:
         inflated = inflater.decompress(data, most + 1)
-    except IsalError as error:
+    except IsalError as error:  # type: ignore[misc]  # Its stub calls it an instance.
         raise MisfitError(f"is not valid zlib data ({error})") from error
     if len(inflated) > most:
         limit = "the limit of 2 GiB" if size > most else f"the shape {shape_text(shape)} holds"

@@ -20,7 +20,7 @@ class Items(Sequence[Item]):
     """Nested dicts of arrays, in order or by index. It can be pickled, and used after a fork."""
 
     @abstractmethod
-    def _fetch(self, indices: Sequence[int]) -> list[Item]:
+    def _fetch(self, indices: Sequence[int]) -> Iterable[Item]:
         """The items at indices that are known to be in range, reading each record once."""
 
     @overload
@@ -30,7 +30,8 @@ class Items(Sequence[Item]):
     def __getitem__(self, index: SupportsIndex | slice) -> Item | Items:
         if isinstance(index, slice):
             return _Slice(self, range(len(self))[index])
-        return self._fetch(self._in_range([index]))[0]
+        (item,) = self._fetch(self._in_range([index]))
+        return item
 
     def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[Item]:
         """A batch, as PyTorch's DataLoader asks for it.
@@ -62,7 +63,7 @@ class _Slice(Items):
         for start in range(0, len(self), _FETCHED_AT_ONCE):
             yield from self._whole._fetch(self._indices[start : start + _FETCHED_AT_ONCE])
 
-    def _fetch(self, indices: Sequence[int]) -> list[Item]:
+    def _fetch(self, indices: Sequence[int]) -> Iterable[Item]:
         return self._whole._fetch([self._indices[index] for index in indices])
 
 
