@@ -15,7 +15,13 @@ ENDS = [
     ["", "0%", "1%", "5%", "12.5%", "15%", "25%", "35%", "-1%", "-15%", "-25%", "-100%", "100%"],
     ["", "0shard", "1shard", "-1shard", "3shard"],
 ]
-SLICES = [f"{a}:{b}" for ends in ENDS for a, b in itertools.product(ends, ends) if a or b]
+# TFDS takes `:0shard` for no end at all. We take it for nothing, like `:0`.
+SLICES = [
+    f"{a}:{b}"
+    for ends in ENDS
+    for a, b in itertools.product(ends, ends)
+    if (a or b) and b != "0shard"
+]
 
 
 @pytest.mark.parametrize("lengths", [[3, 4, 3], [50, 1, 99], [333, 333, 384]])
