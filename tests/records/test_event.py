@@ -4,7 +4,7 @@ import pytest
 import tfrkit
 
 from support import needs
-from support.command import tfr
+from support.in_process import tfr
 from support.messages import FIRST_EVENT, STRING, double, event, float_tensor, single, tensor
 from support.records import field, write_records
 

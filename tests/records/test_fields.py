@@ -8,7 +8,7 @@ import tfrkit
 from tfrkit._records.fields import leaves
 
 from support import needs
-from support.command import tfr
+from support.in_process import tfr
 from support.messages import double, nested, number, single
 from support.records import field, write_records
 

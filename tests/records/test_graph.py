@@ -1,6 +1,6 @@
 import pytest
 
-from support.command import tfr
+from support.in_process import tfr
 from support.messages import FLOAT, constant, floats, node, tensor
 from support.records import field, write_bytes
 

@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2, json_format, struct_pb2
 import tfrkit
 
 from support import needs
-from support.command import tfr
+from support.in_process import tfr
 from support.messages import entry, nested, number, single, varints, write_delimited
 from support.records import field, write_bytes, write_records
 

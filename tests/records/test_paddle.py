@@ -4,8 +4,8 @@ import pytest
 
 import tfrkit
 
-from support.command import tfr
 from support.examples import Empty, plain_row
+from support.in_process import tfr
 from support.messages import floats, number, varints, write_paddle
 from support.records import field, write_bytes
 

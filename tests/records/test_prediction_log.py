@@ -2,8 +2,8 @@ import pyarrow as pa
 
 import tfrkit
 
-from support.command import tfr
 from support.examples import example
+from support.in_process import tfr
 from support.messages import FLOAT, VARIANT, float_tensor, floats, predict_log, tensor
 from support.records import field, write_records
 

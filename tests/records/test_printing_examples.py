@@ -1,5 +1,5 @@
-from support.command import tfr
 from support.examples import example, sequence_example, write_examples
+from support.in_process import tfr
 from support.messages import FLOAT, float_tensor, tensor
 from support.records import write_records
 

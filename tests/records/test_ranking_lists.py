@@ -3,8 +3,8 @@ import pytest
 
 import tfrkit
 
-from support.command import tfr
 from support.examples import example
+from support.in_process import tfr
 from support.messages import example_list, float_tensor
 from support.records import write_records
 

@@ -2,7 +2,7 @@ import pyarrow as pa
 
 import tfrkit
 
-from support.command import tfr
+from support.in_process import tfr
 from support.records import write_records
 
 PAYLOADS = [b"abcd", b"\xff\x00", "é\x1b\x9b".encode(), b""]

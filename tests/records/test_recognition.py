@@ -11,8 +11,8 @@ from tfrkit._records.base import Printing
 from tfrkit._records.recognition import fitting_name
 
 from support import messages, needs
-from support.command import tfr
 from support.examples import example, sequence_example
+from support.in_process import tfr
 from support.messages import double, example_list, float_tensor, node, number, single
 from support.records import field, write_records
 

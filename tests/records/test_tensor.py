@@ -5,7 +5,7 @@ import pytest
 
 import tfrkit
 
-from support.command import tfr
+from support.in_process import tfr
 from support.messages import FLOAT, VARIANT, float_tensor, floats, tensor
 from support.records import write_records
 
