@@ -23,9 +23,10 @@ _LUMA = (0.299, 0.587, 0.114)
 def decode_images(leaf: Leaf, files: Iterable[bytes]) -> Iterator[NDArray[Any]]:
     """Equal frames in a row, such as those of an absent camera, share one array."""
     decoder = _decoder_for(leaf)
+    canvases: dict[object, Any] = {}
     for data, repeats in groupby(files):
         try:
-            pixels = decoder.decode(data)
+            pixels = decoder.decode(data, canvases)
         except decoder.pillow.UnidentifiedImageError as error:
             raise MisfitError(f"is not an image in any of {', '.join(_FORMATS)}") from error
         except (OSError, SyntaxError, ValueError, decoder.pillow.DecompressionBombError) as error:
@@ -49,15 +50,18 @@ class _Decoder:
         # The last plain JPEG's bytes up to its pixels, and the mode and size that they state.
         self._jpeg: tuple[bytes, str, tuple[int, int]] | None = None
 
-    def decode(self, data: bytes) -> NDArray[Any]:
+    def decode(self, data: bytes, canvases: dict[object, Any]) -> NDArray[Any]:
+        """`canvases` holds the caller's own Pillow images, to be decoded into again."""
         # Frames mostly share a header, and Pillow takes longer over it than over a small image.
         jpeg = self._jpeg
         if jpeg is None or not data.startswith(jpeg[0]):
             return self._decode_any(data)
         _, mode, size = jpeg
-        image = self.pillow.new(mode, size, None)
-        image.frombytes(data, "jpeg", mode, "")
-        return np.ndarray((size[1], size[0], len(mode)), np.uint8, image.tobytes())
+        if (mode, size) not in canvases:
+            canvases[mode, size] = self.pillow.new(mode, size, None)
+        canvas = canvases[mode, size]
+        canvas.frombytes(data, "jpeg", mode, "")
+        return np.ndarray((size[1], size[0], len(mode)), np.uint8, canvas.tobytes())
 
     def _decode_any(self, data: bytes) -> NDArray[Any]:
         stream = io.BytesIO(data)
