@@ -1,5 +1,7 @@
 import gzip
 import pickle
+import subprocess
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -223,3 +225,10 @@ def test_rows_are_a_grain_source(rows):
     dataset = needs.module("grain").MapDataset.source(rows).shuffle(seed=1)
     seen = ids(dataset.to_iter_dataset())
     assert seen != sorted(seen) == list(range(30))
+
+
+def test_pipe_has_random_access():
+    program = "import tfrkit; rows = tfrkit.open('-').indexed(); print(len(rows), *rows[-2]['id'])"
+    data = frame(*payloads(range(6)))
+    done = subprocess.run([sys.executable, "-c", program], input=data, capture_output=True)
+    assert done.stdout.split() == [b"6", b"4"], done.stderr

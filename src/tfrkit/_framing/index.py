@@ -25,10 +25,6 @@ IndexDir = str | os.PathLike[str] | None
 _LOCAL_PROBES, _REMOTE_PROBES = 64, 3
 
 
-class _StaleError(Exception):
-    """An index does not describe its file. The text says how."""
-
-
 @dataclass(frozen=True)
 class Index:
     path: str
@@ -52,10 +48,8 @@ def load_index(
     """The shard's first index that ends at its size and agrees with a spread of its headers."""
     file = shard.file
     for found in _index_files(shard, index_dir, storage_options):
-        try:
-            index = Index(found.path, _read_bounds(found, file))
-        except _StaleError as error:
-            _warn(_stale(file, found.path, str(error)))
+        if isinstance(index := _read_index(found, file), Fault):
+            _warn(index)
             continue
         probes = min(index.count, _LOCAL_PROBES if is_local(file) else _REMOTE_PROBES)
         numbers = (probe * (index.count - 1) // max(probes - 1, 1) for probe in range(probes))
@@ -70,12 +64,10 @@ def index_fault(
     """Compares every line of the shard's indexes with its headers, as far as those are intact."""
     file = shard.file
     for found in _index_files(shard, index_dir, storage_options):
-        try:
-            bounds = _read_bounds(found, file)
-        except _StaleError as error:
-            return _stale(file, found.path, str(error))
-        walked = walk_headers(file, check_crc=True)[: len(bounds)]
-        if len(wrong := (walked != bounds[: len(walked)]).nonzero()[0]):
+        if isinstance(index := _read_index(found, file), Fault):
+            return index
+        walked = walk_headers(file, check_crc=True)[: len(index.bounds)]
+        if len(wrong := (walked != index.bounds[: len(walked)]).nonzero()[0]):
             return _stale(file, found.path, _disagreement(int(wrong[0]) - 1))
     return None
 
@@ -134,7 +126,7 @@ def _index_files(
             yield found
 
 
-def _read_bounds(index: File, file: File) -> Bounds:
+def _read_index(index: File, file: File) -> Index | Fault:
     import numpy as np
 
     # The line that is added stands for the end of the file, which the last record must reach.
@@ -142,14 +134,16 @@ def _read_bounds(index: File, file: File) -> Bounds:
     try:
         lines = np.loadtxt(text, np.int64, ndmin=2, encoding="utf-8-sig")
     except ValueError:
-        raise _StaleError("its lines are not all an offset and a size") from None
+        return _stale(file, index.path, "its lines are not all an offset and a size")
     offsets, sizes = lines.T
     end = int(offsets[-2] + sizes[-2]) if len(lines) > 1 else 0
     if end != file.size:
-        raise _StaleError(f"it ends at byte {end:,}, and the file at byte {file.size:,}")
+        return _stale(
+            file, index.path, f"it ends at byte {end:,}, and the file at byte {file.size:,}"
+        )
     if offsets[0] or sizes.min() < FRAMING_BYTES or (np.diff(offsets) != sizes[:-1]).any():
-        raise _StaleError("its records do not follow one another from byte 0")
-    return np.ascontiguousarray(offsets)
+        return _stale(file, index.path, "its records do not follow one another from byte 0")
+    return Index(index.path, np.ascontiguousarray(offsets))
 
 
 def _disagreement(number: int) -> str:
