@@ -13,27 +13,48 @@ const Column& ColumnAt(nb::handle self, size_t index) {
   return nb::cast<const SharedColumns&>(self).decoded->columns.at(index);
 }
 
+// The array keeps the columns alive, and not the payloads.
 template <Buffer Column::* kBuffer, int kType, typename T>
 nb::object Share(nb::handle self, size_t index) {
+  using Held = std::shared_ptr<const Columns>;
   const Buffer& buffer = ColumnAt(self, index).*kBuffer;
-  return SharedArray(kType, buffer.size() / sizeof(T), buffer.data(), self);
+  const nb::capsule owner(new Held(nb::cast<const SharedColumns&>(self).decoded),
+                          [](void* held) noexcept { delete static_cast<Held*>(held); });
+  return SharedArray(kType, buffer.size() / sizeof(T), buffer.data(), owner);
+}
+
+nb::object BytesArray(const ByteView* values, size_t count) {
+  constexpr size_t kWorthReleasingGil = 16 << 10;
+  nb::object array = NewArray(NPY_OBJECT, count);
+  PyObject** objects = ArrayData<PyObject*>(array);
+  BytesCache cache;
+  std::vector<size_t> unfilled;
+  for (size_t i = 0; i < count; ++i) {
+    if (values[i].size() < kWorthReleasingGil) {
+      objects[i] = cache.Get(values[i]);
+    } else {
+      objects[i] = Own(PyBytes_FromStringAndSize(nullptr, values[i].size())).release().ptr();
+      unfilled.push_back(i);
+    }
+  }
+  if (!unfilled.empty()) {
+    ReleasedGil released;
+    for (const size_t i : unfilled) Put(PyBytes_AS_STRING(objects[i]), values[i]);
+  }
+  return array;
 }
 
 nb::object ValuesArray(nb::handle self, size_t index) {
   const Column& column = ColumnAt(self, index);
-  if (column.spec.kind == Kind::kInt64)
-    return Share<&Column::values, NPY_INT64, int64_t>(self, index);
-  if (column.spec.kind == Kind::kFloat)
-    return Share<&Column::values, NPY_FLOAT32, float>(self, index);
-  nb::object array = NewArray(NPY_OBJECT, column.value_count);
-  PyObject** objects = ArrayData<PyObject*>(array);
-  const char* bytes = column.values.data();
-  const int64_t* splits = column.byte_splits.as<int64_t>();
-  BytesCache cache;
-  for (size_t i = 0; i < column.value_count; ++i) {
-    objects[i] = cache.Get(Between(bytes + splits[i], bytes + splits[i + 1]));
+  switch (column.spec.kind) {
+    case Kind::kInt64:
+      return Share<&Column::values, NPY_INT64, int64_t>(self, index);
+    case Kind::kFloat:
+      return Share<&Column::values, NPY_FLOAT32, float>(self, index);
+    default:
+      if (!column.spec.borrows) throw nb::value_error("these columns are for Arrow");
+      return BytesArray(column.values.as<ByteView>(), column.value_count);
   }
-  return array;
 }
 
 size_t CountState(nb::handle self, size_t index, uint8_t state) {
@@ -42,6 +63,7 @@ size_t CountState(nb::handle self, size_t index, uint8_t state) {
 }
 
 nb::capsule ToCapsule(const SharedColumns& columns) {
+  if (columns.parser) throw nb::value_error("these columns are not for Arrow");
   return {new ArrowArray(ExportColumns(columns.decoded)), "arrow_array", [](void* held) noexcept {
             auto* array = static_cast<ArrowArray*>(held);
             if (array->release != nullptr) array->release(array);

@@ -58,14 +58,18 @@ class Decoder {
   Chunk Canonical(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Canonicalize)); }
   std::vector<Tally> Tallies(const Chunk& chunk) { return Run(chunk, Survey); }
 
-  SharedColumns ToColumns(const Chunk& chunk, const Wanted& wanted, bool closed) {
+  SharedColumns ToColumns(nb::handle held, const Wanted& wanted, bool closed, bool for_arrow) {
+    const Chunk& chunk = nb::cast<const Chunk&>(held);
     std::vector<ColumnSpec> specs;
-    for (const auto& [name, is_list, kind] : wanted)
-      specs.push_back({name, is_list, KindNamed(kind)});
-    return {Run(chunk, [&](Parser& parser, const Records& records) {
-      return std::make_shared<const Columns>(
-          DecodeColumns(parser, records, std::move(specs), closed));
-    })};
+    for (const auto& [name, is_list, kind] : wanted) {
+      specs.push_back({name, is_list, KindNamed(kind), !for_arrow});
+    }
+    const auto parser = std::make_shared<Parser>(options_);
+    const auto decoded = std::make_shared<const Columns>(WithoutGil(
+        [&] { return DecodeColumns(*parser, chunk.records, std::move(specs), closed); }));
+    NoteUnknown(*parser, chunk);
+    return for_arrow ? SharedColumns{decoded, {}, {}}
+                     : SharedColumns{decoded, nb::borrow(held), parser};
   }
 
  private:
@@ -142,7 +146,8 @@ void BindDecoder(nb::module_& module) {
       .def("project", &Decoder::Projected)
       .def("canonical", &Decoder::Canonical)
       .def("survey", &Decoder::Tallies)
-      .def("columns", &Decoder::ToColumns, "chunk"_a, "wanted"_a, nb::kw_only(), "closed"_a);
+      .def("columns", &Decoder::ToColumns, "chunk"_a, "wanted"_a, nb::kw_only(), "closed"_a,
+           "for_arrow"_a = false);
 }
 
 }  // namespace tfrkit

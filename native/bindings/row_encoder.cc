@@ -1,5 +1,6 @@
 #include "bindings/row_encoder.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "bindings/numpy.h"
@@ -28,6 +29,20 @@ std::optional<ByteView> Utf8(nb::handle text) {
   if (const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) return ByteView(data, size);
   PyErr_Clear();
   return std::nullopt;
+}
+
+// An int of at most one of CPython's digits, read without a call.
+TFRKIT_INLINE bool ReadSmallInteger(PyObject* object, int64_t& value) {
+  if (!PyLong_CheckExact(object)) return false;
+  const auto* integer = reinterpret_cast<PyLongObject*>(object);
+#if PY_VERSION_HEX >= 0x030c0000
+  if (!PyUnstable_Long_IsCompact(integer)) return false;
+  value = PyUnstable_Long_CompactValue(integer);
+#else
+  if (Py_SIZE(object) < -1 || Py_SIZE(object) > 1) return false;
+  value = Py_SIZE(object) * static_cast<int64_t>(integer->ob_digit[0]);
+#endif
+  return true;
 }
 
 class RowWalker {
@@ -91,11 +106,25 @@ class RowWalker {
     }
   }
 
+  // Adds the small integers that a list starts with, a block at a time. Returns how many.
+  Py_ssize_t AddSmallIntegers(PyObject* list) {
+    constexpr Py_ssize_t kBlock = 256;
+    PyObject** items = PySequence_Fast_ITEMS(list);
+    int64_t block[kBlock];
+    for (Py_ssize_t done = 0;; done += kBlock) {
+      const Py_ssize_t most = std::min(kBlock, PySequence_Fast_GET_SIZE(list) - done);
+      Py_ssize_t count = 0;
+      while (count < most && ReadSmallInteger(items[done + count], block[count])) ++count;
+      if (count > 0) encoder_.AddInt64s(block, count);
+      if (count < kBlock) return done + count;
+    }
+  }
+
   void AddOther(const nb::object& value, int depth) {
     PyObject* object = value.ptr();
     if (depth > kMaxDepth) encoder_.Refuse("nests deeper than the limit of 100");
     if (IsSequence(value)) {
-      for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); ++i) {
+      for (Py_ssize_t i = AddSmallIntegers(object); i < PySequence_Fast_GET_SIZE(object); ++i) {
         AddValue(PySequence_Fast_GET_ITEM(object, i), depth + 1);
       }
     } else if (PyBytes_Check(object)) {
@@ -123,13 +152,13 @@ class RowWalker {
       return Own(PyArray_FROM_OTF(array.ptr(), type, NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST));
     };
     if (PyDataType_ISINTEGER(dtype) || PyDataType_ISBOOL(dtype)) {
-      encoder_.Declare(Kind::kInt64);
       const nb::object integers = as(NPY_INT64);
-      for (size_t i = 0; i < size; ++i) {
-        const int64_t number = ArrayData<int64_t>(integers)[i];
-        if (number < 0 && PyDataType_ISUNSIGNED(dtype)) encoder_.Refuse(kOutsideInt64);
-        encoder_.AddInt64(number);
+      const int64_t* numbers = ArrayData<int64_t>(integers);
+      if (PyDataType_ISUNSIGNED(dtype) &&
+          std::any_of(numbers, numbers + size, [](int64_t number) { return number < 0; })) {
+        encoder_.Refuse(kOutsideInt64);
       }
+      encoder_.AddInt64s(numbers, size);
     } else if (PyDataType_ISSTRING(dtype) || PyDataType_ISOBJECT(dtype) || dtype->kind == 'T') {
       if (size == 0 || !PyDataType_ISOBJECT(dtype)) encoder_.Declare(Kind::kBytes);
       AddOther(array.attr("tolist")(), depth + 1);

@@ -1,5 +1,6 @@
 #include "core/arrow_import.h"
 
+#include <algorithm>
 #include <memory>
 
 namespace tfrkit {
@@ -76,13 +77,13 @@ class ArrayReader {
       encoder.AddFloats(
           {Data<char>(1) + (array_.offset + begin) * sizeof(float), (end - begin) * sizeof(float)});
     } else if (kind_ == Kind::kInt64) {
-      for (int64_t i = begin; i != end; ++i) encoder.AddInt64(Data<int64_t>(1)[array_.offset + i]);
+      encoder.AddInt64s(Data<int64_t>(1) + array_.offset + begin, end - begin);
     } else {
       for (int64_t i = begin; i != end; ++i) encoder.AddBytes(Bytes(i));
     }
   }
 
-  const ArrowArray& array_;
+  ArrowArray array_;  // Borrowed: never released here.
   Kind kind_ = Kind::kNone;
   bool is_wide_ = false;
   std::unique_ptr<ArrayReader> items_;
@@ -150,6 +151,10 @@ Payloads EncodeArrow(Encoder& encoder, const ArrowSchema& schema, const ArrowArr
     columns.push_back({std::move(array), &encoder.Find(field.name, is_list),
                        i < null_is_no_kind.size() && null_is_no_kind[i]});
   }
+  // Sorted once here, no record needs sorting.
+  std::sort(columns.begin(), columns.end(), [](const ColumnReader& a, const ColumnReader& b) {
+    return a.feature->name < b.feature->name;
+  });
   Payloads out;
   encoder.DropRecord();
   ForEachIndex(batch.length, [&](size_t index) {

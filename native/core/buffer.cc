@@ -1,5 +1,7 @@
 #include "core/buffer.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -10,8 +12,9 @@ namespace {
 
 // The pool holds blocks whose size is a power of two in this range.
 constexpr int kSmallestBits = 15;
-constexpr int kLargestBits = 24;
-constexpr size_t kPoolBytes = 64 << 20;
+constexpr int kLargestBits = 25;
+constexpr size_t kPoolBytes = 256 << 20;
+constexpr size_t kHugePageBytes = 2 << 20;
 constexpr size_t kSlots = 64;
 
 // Without a lock, so that a fork can never inherit one that is held.
@@ -31,7 +34,14 @@ char* Allocate(size_t size) {
       }
     }
   }
-  void* block = std::malloc(size);
+  void* block = nullptr;
+  if (size < kHugePageBytes) {
+    block = std::malloc(size);
+  } else if (posix_memalign(&block, kHugePageBytes, size) == 0) {
+#ifdef MADV_HUGEPAGE
+    madvise(block, size, MADV_HUGEPAGE);
+#endif
+  }
   if (block == nullptr) throw std::bad_alloc();
   return static_cast<char*>(block);
 }

@@ -62,7 +62,7 @@ class ColumnFiller {
     zeroed(column.row_splits, (out_.rows + 1) * sizeof(int32_t));
     column.values.Room(sizeof(int64_t));
     if (column.spec.is_list) column.step_splits.Push<int32_t>(0);
-    if (column.spec.kind == Kind::kBytes) {
+    if (column.spec.kind == Kind::kBytes && !column.spec.borrows) {
       column.byte_splits.Room((out_.rows + 1) * sizeof(int64_t));
       column.byte_splits.Push<int64_t>(0);
     }
@@ -101,6 +101,12 @@ class ColumnFiller {
       int64_t* end = DecodeVarints(values.data, begin);
       out.Commit(reinterpret_cast<char*>(end));
       column.value_count += end - begin;
+    } else if (column.spec.borrows) {
+      ForEachBytes(values.data, [&](ByteView value) {
+        Room(out, sizeof value);
+        out.Push(value);
+        ++column.value_count;
+      });
     } else {
       char* to = Room(out, size);
       ForEachBytes(values.data, [&](ByteView value) {

@@ -9,6 +9,8 @@ struct ColumnSpec {
   std::string name;
   bool is_list = false;
   Kind kind = Kind::kNone;
+  // Bytes values as ByteViews into the payloads and the parser. Arrow cannot take these.
+  bool borrows = false;
 };
 
 enum State : uint8_t { kAbsent, kNoKind, kPresent };

@@ -45,7 +45,7 @@ void Encoder::BeginValues(Feature& feature) {
   kind_ = Kind::kNone;
 }
 
-void Encoder::Declare(Kind kind) {
+void Encoder::DeclareUnusual(Kind kind) {
   if (kind == Kind::kInt64 && (kind_ == Kind::kFloat || feature_->kind == Kind::kFloat)) {
     kind = Kind::kFloat;
   }
@@ -70,6 +70,21 @@ void Encoder::AddUnusualInt64(int64_t value) {
   const auto narrow = static_cast<float>(value);
   if (narrow >= 0x1p63f || static_cast<int64_t>(narrow) != value) NoteNarrowing();
   data_->Push(narrow);
+}
+
+void Encoder::AddInt64s(const int64_t* values, size_t count) {
+  Declare(Kind::kInt64);
+  if (kind_ != Kind::kInt64) {
+    for (size_t i = 0; i < count; ++i) AddUnusualInt64(values[i]);
+    return;
+  }
+  constexpr size_t kBlock = 1024;
+  for (size_t first = 0; first < count; first += kBlock) {
+    const size_t end = std::min(count, first + kBlock);
+    char* out = data_->Room((end - first) * kMaxVarintBytes);
+    for (size_t i = first; i < end; ++i) out = PutInt64Value(out, values[i]);
+    data_->Commit(out);
+  }
 }
 
 void Encoder::AddDouble(double value) {

@@ -31,11 +31,19 @@ class Encoder {
   // `BeginList`. Integers among floats become floats.
   void BeginList(const Feature& list) { message_.AddList(list.name); }
   void BeginValues(Feature& feature);
-  void Declare(Kind kind);  // For a list that may be empty.
+  // For a list that may be empty.
+  void Declare(Kind kind) {
+    if (TFRKIT_LIKELY(kind == feature_->kind)) {
+      kind_ = kind;
+    } else {
+      DeclareUnusual(kind);
+    }
+  }
   void AddInt64(int64_t value) {
     if (!TFRKIT_LIKELY(kind_ == Kind::kInt64)) return AddUnusualInt64(value);
     AppendInt64Value(value, *data_);
   }
+  void AddInt64s(const int64_t* values, size_t count);
   void AddDouble(double value);
   void AddFloats(ByteView packed);
   void AddBytes(ByteView value);
@@ -52,6 +60,7 @@ class Encoder {
   std::vector<std::string> TakeNarrowed() { return std::exchange(narrowed_, {}); }
 
  private:
+  void DeclareUnusual(Kind kind);
   void AddUnusualInt64(int64_t value);
   void Attach(const Feature& feature, Values values);
   void NoteNarrowing();

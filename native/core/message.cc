@@ -26,7 +26,10 @@ char* PutFeature(char* out, Values values) {
 
 // Sorts and measures the entries. Returns the size of their map.
 size_t Message::Arrange(std::vector<Entry>& entries, bool is_list) const {
-  const auto is_out_of_order = [](const Entry& a, const Entry& b) { return a.name >= b.name; };
+  const auto is_out_of_order = [](const Entry& a, const Entry& b) {
+    const bool differ_at_once = !a.name.empty() && !b.name.empty() && a.name[0] != b.name[0];
+    return differ_at_once ? Byte(a.name.data()) > Byte(b.name.data()) : a.name >= b.name;
+  };
   if (std::adjacent_find(entries.begin(), entries.end(), is_out_of_order) != entries.end()) {
     std::sort(entries.begin(), entries.end(), [](auto& a, auto& b) { return a.name < b.name; });
     const auto repeated = std::adjacent_find(entries.begin(), entries.end(), is_out_of_order);

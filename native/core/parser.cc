@@ -56,6 +56,22 @@ TFRKIT_INLINE bool UsualFeature(const char* at, const char* end, Values& values)
   return tag == kThird || values.data.size() % sizeof(float) == 0;
 }
 
+// A whole entry under 128 bytes, with one packed run or one bytes value. Its first two lengths
+// fix the other three, so one comparison checks them all.
+TFRKIT_INLINE bool ShortEntry(const char* at, const char* end, ByteView& name, Values& values) {
+  if (end - at < 4 || (Load<uint32_t>(at) & 0x80ff80ff) != (kFirst << 16 | kFirst)) return false;
+  const size_t entry_size = Byte(at + 1), name_size = Byte(at + 3);
+  if (name_size + 8 > entry_size || entry_size + 2 > static_cast<size_t>(end - at)) return false;
+  name = {at + 4, name_size};
+  const uint64_t size = entry_size - name_size - 8, headers = Load<uint64_t>(End(name) - 2) >> 16;
+  const uint64_t field = headers >> 19 & 3;
+  const uint64_t expected = 0x000a02020412 + (field << 19) + size * 0x010001000100;
+  if (headers != expected || field == 0 || (field == 2 && size % sizeof(float) != 0)) return false;
+  const size_t kept = field == 1 ? 2 : 0;
+  values = {{End(name) + 6 - kept, size + kept}, static_cast<Kind>(field)};
+  return true;
+}
+
 // A key and then a value.
 TFRKIT_INLINE bool UsualEntry(ByteView entry, ByteView& name, ByteView& value) {
   const char* at = entry.data();
@@ -118,16 +134,36 @@ TFRKIT_INLINE void Parser::AddFeature(uint32_t id, Values values) {
   Count(std::exchange(parsed_.features[key.position].values, values));
 }
 
-void Parser::AddList(FeatureList list) {
+TFRKIT_INLINE void Parser::AddList(FeatureList list) {
   Key& key = keys_[list.key];
   if (!key.selected) return;
   if (std::exchange(key.seen_in, serial_) != serial_) {
     key.position = parsed_.lists.size();
-    parsed_.lists.push_back(list);
+    FeatureList& added = parsed_.lists.emplace_back();
+    added.key = list.key;
+    added.first_step = list.first_step;
+    added.end_step = list.end_step;
     return;
   }
   const FeatureList replaced = std::exchange(parsed_.lists[key.position], list);
   for (uint32_t i = replaced.first_step; i != replaced.end_step; ++i) Count(parsed_.steps[i]);
+}
+
+TFRKIT_INLINE void Parser::ParseSteps(ByteView list) {
+  for (WireReader reader(list); !reader.done();) {
+    const uint32_t tag = reader.ReadTag();
+    if (tag != kFirst) {
+      Unknown(reader, tag, 3);
+      continue;
+    }
+    const ByteView step = reader.Delimited();
+    Values& values = parsed_.steps.emplace_back();
+    if (!TFRKIT_LIKELY(UsualFeature(step.data(), End(step), values))) {
+      Merged merged{Kind::kNone, &merged_.Next()};
+      MergeFeature(step, 4, merged);
+      values = {merged.data->view(), merged.kind};
+    }
+  }
 }
 
 void Parser::Parse(ByteView payload) {
@@ -151,12 +187,17 @@ void Parser::Parse(ByteView payload) {
 void Parser::ParseFeatures(ByteView features) {
   const char* at = features.data();
   for (size_t size; at != End(features); at += size) {
+    ByteView name, value;
+    Values values;
+    if (ShortEntry(at, End(features), name, values)) {
+      size = Byte(at + 1) + 2;
+      AddFeature(Intern(name, false), values);
+      continue;
+    }
     const char* const start = at;
     if (!TFRKIT_LIKELY(EnterField(kFirst, at, End(features), size))) {
       return ParseAnyMap(Between(start, End(features)), false);
     }
-    ByteView name, value;
-    Values values;
     if (TFRKIT_LIKELY(UsualEntry({at, size}, name, value) &&
                       UsualFeature(value.data(), End(value), values))) {
       AddFeature(Intern(name, false), values);
@@ -180,23 +221,6 @@ void Parser::ParseLists(ByteView lists) {
       AddList({id, first, static_cast<uint32_t>(parsed_.steps.size())});
     } else {
       ParseAnyEntry({at, size}, true);
-    }
-  }
-}
-
-void Parser::ParseSteps(ByteView list) {
-  for (WireReader reader(list); !reader.done();) {
-    const uint32_t tag = reader.ReadTag();
-    if (tag != kFirst) {
-      Unknown(reader, tag, 3);
-      continue;
-    }
-    const ByteView step = reader.Delimited();
-    Values& values = parsed_.steps.emplace_back();
-    if (!TFRKIT_LIKELY(UsualFeature(step.data(), End(step), values))) {
-      Merged merged{Kind::kNone, &merged_.Next()};
-      MergeFeature(step, 4, merged);
-      values = {merged.data->view(), merged.kind};
     }
   }
 }

@@ -41,8 +41,19 @@ TFRKIT_INLINE void AppendBytesValue(ByteView value, Buffer& data) {
   data.Commit(Put(PutFieldHeader(data.Room(FieldSize(value.size())), 1, value.size()), value));
 }
 
+// Needs room for kMaxVarintBytes.
+TFRKIT_INLINE char* PutInt64Value(char* out, uint64_t bits) {
+  if (bits >> 28 != 0) return PutVarint(out, bits);
+  // Without a branch on the size, which token ids would make unpredictable.
+  const uint32_t groups =
+      (bits & 0x7f) | (bits << 1 & 0x7f00) | (bits << 2 & 0x7f0000) | (bits << 3 & 0x7f000000);
+  const int last = (31 - __builtin_clz(groups | 1)) & 24;
+  Store<uint32_t>(out, groups | (0x808080 & ((1u << last) - 1)));
+  return out + last / 8 + 1;
+}
+
 TFRKIT_INLINE void AppendInt64Value(int64_t value, Buffer& data) {
-  data.Commit(PutVarint(data.Room(kMaxVarintBytes), value));
+  data.Commit(PutInt64Value(data.Room(kMaxVarintBytes), value));
 }
 
 // Also completes the check of an int64 list.

@@ -108,11 +108,17 @@ class Decoder:
     def survey(self, chunk: Chunk) -> list[Tally]:
         """What each selected feature holds in this chunk."""
     def columns(
-        self, chunk: Chunk, wanted: Sequence[tuple[str, bool, _Kind | None]], *, closed: bool
+        self,
+        chunk: Chunk,
+        wanted: Sequence[tuple[str, bool, _Kind | None]],
+        *,
+        closed: bool,
+        for_arrow: bool = False,
     ) -> Columns:
         """One column for each `(name, is a feature list, kind)`.
 
         Another kind is a `BadRecord`; if `closed`, so is a selected feature that is not wanted.
+        Bytes are laid out either `for_arrow`, or for `Columns.values`.
         """
 
 @final

@@ -113,7 +113,3 @@ def tfr() -> None:
 
     Example: tfr -f -n 3 train.tfrecord
     """
-
-
-def main() -> None:
-    tfr(prog_name="tfr")

@@ -104,12 +104,13 @@ class Reader:
         work: Callable[[RecordType, Chunk], Result],
         *,
         multiple_of: int | None = None,
+        least_bytes: int = 512 << 10,
         label: str = "Reading",
         threads: int | None = None,
     ) -> Generator[Result, None, None]:
         """`work` on each chunk, on threads, in order. See `decode_files`."""
         for result in self.decode_files(
-            work, multiple_of=multiple_of, label=label, threads=threads
+            work, multiple_of=multiple_of, least_bytes=least_bytes, label=label, threads=threads
         ):
             if not isinstance(result, Origin):
                 yield result
@@ -119,14 +120,15 @@ class Reader:
         work: Callable[[RecordType, Chunk], Result],
         *,
         multiple_of: int | None = None,
+        least_bytes: int = 512 << 10,
         label: str = "Reading",
         threads: int | None = None,
     ) -> Generator[Origin | Result, None, None]:
         """As `decode`, with each file's origin before its results.
 
-        With `multiple_of`, every chunk but the last holds a multiple of that many records. If
-        `work` raises `BadRecord`, it is run again on the records before that one, and a
-        `DataError` that names the place follows that result.
+        With `multiple_of`, every chunk but the last holds a multiple of that many records, and about
+        `least_bytes` or more. If `work` raises `BadRecord`, it is run again on the records before
+        that one, and a `DataError` that names the place follows that result.
         """
 
         def attempt(item: Item) -> Origin | Fault | tuple[list[Result], Exception | None]:
@@ -137,7 +139,7 @@ class Reader:
         ) -> Generator[Origin | Fault | tuple[list[Result], Exception | None], None, None]:
             if multiple_of:
                 stops = not self.options.framing.skip_damage
-                items = grouped(items, multiple_of, stops_at_fault=stops)
+                items = grouped(items, multiple_of, least_bytes, stops_at_fault=stops)
             return ordered_map(attempt, items, threads=threads)
 
         outcomes = self._pass(label, on_threads, recognise=True)

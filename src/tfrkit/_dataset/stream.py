@@ -8,8 +8,7 @@ from tfrkit._errors import Error, Fault
 from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
 from tfrkit._native import Chunk
 
-_FILES_AHEAD = 8
-_GROUP_BYTES = 512 << 10
+_FILES_AHEAD = 16
 
 
 def read_parts(
@@ -44,7 +43,9 @@ def windowed(items: Iterable[Item], skip: int, limit: int | None) -> Iterator[It
                 return
 
 
-def grouped(items: Iterable[Item], size: int, *, stops_at_fault: bool) -> Iterator[Item]:
+def grouped(
+    items: Iterable[Item], size: int, least_bytes: int, *, stops_at_fault: bool
+) -> Iterator[Item]:
     """Joins and cuts chunks so that each but the last holds a multiple of `size` records."""
     held: list[Chunk] = []
     count = nbytes = 0
@@ -59,7 +60,7 @@ def grouped(items: Iterable[Item], size: int, *, stops_at_fault: bool) -> Iterat
             held.append(item)
             count += len(item)
             nbytes += item.nbytes + 16 * len(item)
-            if count >= size and nbytes >= _GROUP_BYTES:
+            if count >= size and nbytes >= least_bytes:
                 joined = Chunk.join(held)
                 rest = joined[count - count % size :]
                 held, count, nbytes = [rest] if rest else [], len(rest), rest.nbytes

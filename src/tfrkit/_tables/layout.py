@@ -102,7 +102,7 @@ class ListLayout:
 
     def batch(self, record_type: FeatureType, chunk: Chunk) -> pa.RecordBatch:
         columns = record_type.decoder.columns(
-            record_type.examples(chunk), self._wanted, closed=True
+            record_type.examples(chunk), self._wanted, closed=True, for_arrow=True
         )
         self._check_nulls(columns)
         batch = pa.record_batch(_Exported(self._decoded, columns))
