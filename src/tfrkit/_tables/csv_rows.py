@@ -43,7 +43,8 @@ class CsvRows:
             self.delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each))
         self._rows = self._parsed(chain(sample, lines), _is_spaced(sample, self.delimiter))
         widths = Counter(map(_width, _trial_rows(sample, self.delimiter)))
-        self.names = self._header(max(widths, key=lambda w: (widths[w], w), default=0), losses)
+        usual_width = max(widths, key=lambda width: (widths[width], width), default=0)
+        self.names = self._header(usual_width, sample, losses)
 
     def __iter__(self) -> Iterator[tuple[int, NumberedRow]]:
         """Each row's size, and the row with a cell for each name."""
@@ -75,9 +76,10 @@ class CsvRows:
             cause = f"line {start:,} has a quote that is not closed, or not doubled ({error})"
             raise DataError(cause, self.path) from None
 
-    def _header(self, usual_width: int, losses: Losses) -> list[str]:
+    def _header(self, usual_width: int, sample: list[str], losses: Losses) -> list[str]:
         for line, cells in self._rows:
-            if 2 * _width(cells) <= usual_width:
+            is_set_apart = not "".join(sample[line : line + 1]).strip(f"{self.delimiter} \r\n")
+            if _width(cells) <= (usual_width - 1 if is_set_apart else usual_width // 2):
                 losses.note(f"{self.path}: line {line:,} is taken for a title, and passed over")
                 continue
             names = [cell.strip() for cell in cells]

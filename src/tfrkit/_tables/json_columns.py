@@ -119,7 +119,9 @@ class JsonColumns:
     def _split_objects(self, cells: _Cells, types: set[type]) -> Iterator[_Cells]:
         earlier = self._features.pop(cells.name, _Feature())
         if earlier.kinds or not types <= {dict, NoneType}:
-            odd = {dict} if earlier.kinds else types - {dict, NoneType}
+            first = next((type(item) for item in cells.items if item is not None), None)
+            began_with_values = earlier.kinds or (first is not dict and not self._keys[cells.name])
+            odd = {dict} if began_with_values else types - {dict, NoneType}
             raise cells.refusal(lambda item: type(item) in odd, "holds both objects and values")
         keys = self._keys[cells.name]
         keys.update(dict.fromkeys(chain.from_iterable(filter(None, cells.items))))

@@ -69,7 +69,12 @@ def _parsed_floats(name: str, text: pa.Array, losses: Losses) -> pa.Array:
         inexact = _differs(wide, narrow)
         printed = narrow.filter(inexact).cast(pa.string())
         changed = _differs(wide.filter(inexact), printed)
-        _tell_narrowed(changed, name, text.filter(inexact), printed, losses)
+        doubtful = (each.filter(inexact).filter(changed).tolist() for each in (text, narrow))
+        for spelled, value in zip(*doubtful, strict=True):
+            # Printers also give a float32 more digits than it needs.
+            if float(spelled) not in (float(f"{value:.8g}"), float(f"{value:.9g}")):
+                _tell_narrowed(name, spelled, np.float32(value), losses)
+                break
     return narrow
 
 
@@ -77,8 +82,8 @@ def _narrowed(name: str, wide: pa.Array, losses: Losses) -> pa.Array:
     narrow = wide.cast(pa.float32())
     if wide.type == pa.float64():
         _refuse_any(pc.and_not(pc.is_inf(narrow), pc.is_inf(wide)), name, wide, "float32")
-        if not losses.is_told(name, "narrowed"):
-            _tell_narrowed(_differs(wide, narrow), name, wide, narrow, losses)
+        if (index := first_true(_differs(wide, narrow))) is not None:
+            _tell_narrowed(name, wide[index], narrow[index], losses)
     return narrow
 
 
@@ -86,12 +91,9 @@ def _differs(wide: pa.Array, other: pa.Array) -> pa.Array:
     return pc.and_not(pc.not_equal(wide, other.cast(pa.float64())), pc.is_nan(wide))
 
 
-def _tell_narrowed(
-    changed: pa.Array, name: str, before: pa.Array, after: pa.Array, losses: Losses
-) -> None:
-    if (index := first_true(changed)) is not None:
-        example = f"{before[index]} becomes {after[index]}"
-        losses.tell(name, "narrowed", f"values are narrowed to float32 ({example})")
+def _tell_narrowed(name: str, before: object, after: object, losses: Losses) -> None:
+    example = f"{before!s:.40} becomes {after!s}"
+    losses.tell(name, "narrowed", f"values are narrowed to float32 ({example})")
 
 
 def _refuse_any(overflows: pa.Array, name: str, values: pa.Array, kind: str) -> None:
