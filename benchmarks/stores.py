@@ -40,6 +40,9 @@ class SlowServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), SlowHandler)
         self.shard = shard
 
+    def handle_error(self, *arguments: object) -> None:
+        """A job that ends resets its idle connections."""
+
 
 class SlowHandler(BaseHTTPRequestHandler):
     server: SlowServer

@@ -53,6 +53,12 @@ def test_bad_split_is_an_error_that_names_the_file(split):
         parse(split)
 
 
+@pytest.mark.parametrize("name", [None, ""])
+def test_dataset_without_a_name_says_so(name):
+    with pytest.raises(DataError, match="has no name"):
+        parse({"shardLengths": [1]}, name=name)
+
+
 def test_cut_file_is_an_error():
     with pytest.raises(DataError, match="info.json: not valid JSON"):
         parse_info(b'{"name": ', "info.json")

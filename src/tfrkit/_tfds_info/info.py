@@ -41,12 +41,12 @@ def parse_info(text: bytes, path: str) -> DatasetInfo | None:
     if not isinstance(document, dict) or not isinstance(document.get("splits"), list):
         return None
     try:
-        name = str(document.get("name", ""))
+        name = str(document.get("name") or "")
         file_format = str(_field(document, "fileFormat", "file_format") or "tfrecord")
         splits = [_split(entry, name, file_format) for entry in document["splits"]]
     except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise DataError(f"its splits cannot be read ({error})", path) from error
-    version = str(document.get("version", ""))
+    version = str(document.get("version") or "")
     return DatasetInfo(name, version, file_format, {split.name: split for split in splits})
 
 
@@ -65,6 +65,8 @@ def _split(entry: dict[str, Any], dataset: str, file_format: str) -> SplitInfo:
     if count > MAX_SHARDS:
         raise ValueError(f"{name!r} has more than {MAX_SHARDS:,} shards")
     template = _field(entry, "filepathTemplate", "filepath_template") or _DEFAULT_TEMPLATE
+    if count and not dataset and "{DATASET}" in template:
+        raise ValueError("the dataset has no name, which its shards' names are made from")
     values = {"DATASET": dataset, "SPLIT": name, "FILEFORMAT": file_format}
     names = tuple(_shard_name(template, values, index, count) for index in range(count))
     if len(set(names)) < count:

@@ -59,6 +59,7 @@ def test_writer_reshard_diff_and_convert_work_within_a_store(writable_store):
     assert [row["n"][0] for row in tfrkit.open(url("d.tfrecord"))] == [*range(30)]
 
 
+@pytest.mark.filterwarnings("ignore:.*truncated")
 def test_damage_is_found_repaired_and_indexed_within_a_store(writable_store):
     url = writable_store.url
     writable_store.put("in/x", frame(*PAYLOADS)[:-1])

@@ -1,5 +1,6 @@
 import random
 import signal
+import sys
 import traceback
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.files import locate_file
 from tfrkit._storage.inputs import find_inputs
+from tfrkit._storage.outputs import Output
 
 from support import servers
 
@@ -126,3 +128,18 @@ def test_unknown_store_and_bad_settings_are_usage_errors(s3, monkeypatch):
     monkeypatch.setenv("TFRKIT_TIMEOUT", "soon")
     with pytest.raises(UsageError, match="TFRKIT_TIMEOUT"):
         find_inputs(s3.url("data"))
+
+
+def test_missing_extra_says_how_to_install_it(s3, monkeypatch):
+    monkeypatch.setitem(sys.modules, "s3fs", None)
+    with pytest.raises(ImportError, match=r"pip install 'tfrkit\[s3\]'"):
+        find_inputs(s3.url("data"))
+
+
+def test_stalled_upload_gives_up(bucket):
+    output = Output(bucket.url("x"))
+    output.open().write(b"data")
+    bucket.proxy.stall()
+    with pytest.raises(StorageError, match="x: gave up.*timed out"):
+        output.commit()
+    assert "x" not in bucket.names()

@@ -25,7 +25,7 @@ class S3Client(BucketClient):
         fs = self._session()
         try:
             # Signing needs no server, and shows whether the usual places held credentials.
-            fs.url("bucket/key")
+            fs.url(f"{self.address.server}/key")
         except NoCredentialsError:
             return self._session(anon=True)
         return fs

@@ -113,7 +113,9 @@ class WebClient(Client):
                     "cannot be told from the end of the file.",
                     stacklevel=2,
                 )
-            return Entry(location, name, False, body.size, body.version, response.status == 206)
+            if has_ranges := response.status == 206:
+                body.read()  # Taking the one byte lets the connection be used again.
+            return Entry(location, name, False, body.size, body.version, has_ranges)
 
     def list(self, folder: str) -> list[Entry]:
         """Names only: an index page gives neither sizes nor versions."""
