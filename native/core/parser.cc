@@ -2,89 +2,10 @@
 
 #include <algorithm>
 
+#include "core/shortcuts.h"
 #include "core/utf8.h"
 
 namespace tfrkit {
-namespace {
-
-constexpr uint32_t kFirst = Tag(1, kDelimited);
-constexpr uint32_t kSecond = Tag(2, kDelimited);
-constexpr uint32_t kThird = Tag(3, kDelimited);
-
-// The shortcuts below take a message as writers lay it out. They give up on anything else,
-// valid or not, and leave it to the general path.
-
-// Reads the length after the one-byte tag at `at`, and moves to the field's body.
-TFRKIT_INLINE bool EnterField(const char*& at, const char* end, size_t& size) {
-  size = Byte(at + 1);
-  at += 2;
-  if (TFRKIT_LIKELY(size < 0x80)) return size <= static_cast<size_t>(end - at);
-  size &= 0x7f;
-  for (int shift = 7; shift < 35 && at != end; shift += 7) {
-    size |= size_t{Byte(at) & 0x7fu} << shift;
-    if (Byte(at++) < 0x80) return size <= static_cast<size_t>(end - at);
-  }
-  return false;
-}
-
-TFRKIT_INLINE bool EnterField(uint32_t tag, const char*& at, const char* end, size_t& size) {
-  return end - at >= 2 && Byte(at) == tag && EnterField(at, end, size);
-}
-
-TFRKIT_INLINE bool EnterLastField(uint32_t tag, const char*& at, const char* end) {
-  size_t size;
-  return EnterField(tag, at, end, size) && at + size == end;
-}
-
-// One list, which holds one packed run or nothing but values.
-TFRKIT_INLINE bool UsualFeature(const char* at, const char* end, Values& values) {
-  if (at == end) return values = {}, true;
-  const uint32_t tag = Byte(at);
-  if ((tag != kFirst && tag != kSecond && tag != kThird) || !EnterLastField(tag, at, end)) {
-    return false;
-  }
-  values.kind = static_cast<Kind>(tag >> 3);
-  if (tag == kFirst) {
-    values.data = Between(at, end);
-    for (size_t size; at != end; at += size) {
-      if (!EnterField(kFirst, at, end, size)) return false;
-    }
-    return true;
-  }
-  if (at != end && !EnterLastField(kFirst, at, end)) return false;
-  values.data = Between(at, end);
-  return tag == kThird || values.data.size() % sizeof(float) == 0;
-}
-
-// A whole entry under 128 bytes, with one packed run or one bytes value. Its first two lengths
-// fix the other three, so one comparison checks them all.
-TFRKIT_INLINE bool ShortEntry(const char* at, const char* end, ByteView& name, Values& values) {
-  if (end - at < 4 || (Load<uint32_t>(at) & 0x80ff80ff) != (kFirst << 16 | kFirst)) return false;
-  const size_t entry_size = Byte(at + 1), name_size = Byte(at + 3);
-  if (name_size + 8 > entry_size || entry_size + 2 > static_cast<size_t>(end - at)) return false;
-  name = {at + 4, name_size};
-  const uint64_t size = entry_size - name_size - 8, headers = Load<uint64_t>(End(name) - 2) >> 16;
-  const uint64_t field = headers >> 19 & 3;
-  const uint64_t expected = 0x000a02020412 + (field << 19) + size * 0x010001000100;
-  if (headers != expected || field == 0 || (field == 2 && size % sizeof(float) != 0)) return false;
-  const size_t kept = field == 1 ? 2 : 0;
-  values = {{End(name) + 6 - kept, size + kept}, static_cast<Kind>(field)};
-  return true;
-}
-
-// A key and then a value.
-TFRKIT_INLINE bool UsualEntry(ByteView entry, ByteView& name, ByteView& value) {
-  const char* at = entry.data();
-  size_t size;
-  if (!EnterField(kFirst, at, End(entry), size)) return false;
-  name = {at, size};
-  at += size;
-  if (!EnterLastField(kSecond, at, End(entry))) return false;
-  value = Between(at, End(entry));
-  return true;
-}
-
-}  // namespace
 
 std::string Parser::Refusal() const {
   return options_.sequence ? "not a SequenceExample: " : "not an Example: ";
