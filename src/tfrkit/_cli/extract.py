@@ -1,0 +1,42 @@
+"""`tfr extract`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tfrkit._cli.options import force_option, inputs_argument, json_option, reading_options
+from tfrkit._cli.reports import print_report
+from tfrkit._errors import counted
+
+
+@click.command("extract")
+@click.option(
+    "-o",
+    "--output",
+    "out",
+    required=True,
+    type=click.Path(readable=False),
+    metavar="DIR",
+    help="The folder to write.",
+)
+@click.option("--by", metavar="FEATURE", help="Sort the files into a folder for each label.")
+@force_option
+@json_option
+@reading_options
+@inputs_argument
+def command(
+    paths: list[str], reading: dict[str, Any], out: str, by: str | None, force: bool, as_json: bool
+) -> None:
+    """Write images, audio and other blobs as files.
+
+    Example: tfr extract train.tfrecord -o images --by label
+    """
+    from tfrkit._tools.extract import extract
+
+    report = extract(paths, out, by=by, overwrite=force, **reading)
+    line = (
+        f"Wrote {counted(report.files, 'file')} from {counted(report.records, 'record')} to {out}."
+    )
+    print_report(report, [line], as_json=as_json)

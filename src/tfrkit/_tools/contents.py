@@ -1,0 +1,123 @@
+"""A record of any type in one form: its features, and those that hold something for each step."""
+
+from __future__ import annotations
+
+import base64
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfrkit._records.base import FeatureType, RecordType, Row
+from tfrkit._records.json_text import json_double
+from tfrkit.tfds._declared import Declared
+from tfrkit.tfds._values import MisfitError, as_array, unpack
+
+# Keys and indices, from the name of a feature down.
+Path = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`steps` holds feature lists, or an episode's features with a row for each step."""
+
+    features: Row
+    steps: Row
+
+    def by_name(self) -> dict[str, list[Any]]:
+        """The arrays and scalars under each name, such as `summary/value/tag`."""
+        found: dict[str, list[Any]] = {}
+        for part in (self.features, self.steps):
+            for path, value, _ in walk(part):
+                found.setdefault(name_of(path), []).append(value)
+        return found
+
+
+def contents_of(row: Row, record_type: RecordType, declared: Declared | None) -> Contents:
+    if not isinstance(record_type, FeatureType):
+        return Contents(row, {})
+    if record_type.sequence:
+        return Contents(row["context"], row["feature_lists"])
+    shaped = _declared_shapes(row, declared) if declared else {}
+    if declared and declared.leaves:
+        steps = {key: shaped[key] for key in declared.step_keys if key in shaped}
+    else:
+        steps = _undeclared_steps(row)
+    return Contents({key: shaped.get(key, row[key]) for key in row if key not in steps}, steps)
+
+
+def _declared_shapes(row: Row, declared: Declared) -> Row:
+    """A feature that is ragged, or is not what the folder declares, stays as it is stored."""
+    shaped = {}
+    for leaf in declared.leaves:
+        if leaf.key in declared.stored and row.get(leaf.key) is not None:
+            with suppress(MisfitError):
+                shaped[leaf.key] = unpack(leaf, row).plain()
+    return shaped
+
+
+def _undeclared_steps(row: Row) -> Row:
+    """A shard of episodes that is read without its folder still has a flag for each step."""
+    flags = (row.get(f"steps/{name}") for name in ("is_first", "is_last"))
+    count = max(0 if values is None else len(values) for values in flags)
+    return {
+        key: as_array(values).reshape((count,) if len(values) == count else (count, -1))
+        for key, values in row.items()
+        if count and key.startswith("steps/") and values is not None
+        if len(values) and len(values) % count == 0
+    }
+
+
+def is_listed(value: Any) -> bool:
+    """Whether it is a sequence of anything, as against an array of numbers."""
+    if isinstance(value, np.ndarray):
+        return bool(value.dtype == object and value.ndim)
+    return isinstance(value, list)
+
+
+def walk(value: Any, path: Path = (), beside: Any = None) -> Iterator[tuple[Path, Any, Row]]:
+    """Each scalar and array of numbers, between its path and the message that it is in."""
+    if isinstance(value, Mapping):
+        for key, member in value.items():
+            yield from walk(member, (*path, str(key)), value)
+    elif is_listed(value):
+        for index, item in enumerate(value):
+            yield from walk(item, (*path, index), beside)
+    else:
+        yield path, value[()] if getattr(value, "ndim", None) == 0 else value, beside
+
+
+def name_of(path: Path) -> str:
+    return "/".join(key for key in path if isinstance(key, str))
+
+
+def for_json(value: Any) -> Any:
+    """Plain values, with the `$base64` and `$float` tags of the exact JSON form."""
+    if isinstance(value, Mapping):
+        return {str(key): for_json(member) for key, member in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _array_for_json(np.asarray(value))
+    if isinstance(value, list):
+        return list(map(for_json, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": json_double(value).strip('"')}
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return {"$base64": base64.b64encode(value).decode()}
+    return value
+
+
+def _array_for_json(array: np.ndarray[Any, Any]) -> Any:
+    if array.dtype.kind in "biu":
+        return array.tolist()
+    if array.dtype.kind == "c":
+        array = np.stack([array.real, array.imag], axis=-1)
+    if array.dtype not in (object, np.float64):
+        # By way of text, so that 0.1 is not written as 0.10000000149011612.
+        array = array.astype(np.float32).astype(str).astype(np.float64)
+    return for_json(array.tolist())

@@ -1,0 +1,194 @@
+"""`extract`: a dataset's blobs as files, and its other features as metadata.jsonl."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from tfrkit._dataset.inference import infer_schema
+from tfrkit._dataset.options import Options, ReadingKeywords
+from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._errors import Fault, UsageError, counted
+from tfrkit._records.base import FeatureType, Row
+from tfrkit._storage.inputs import Paths
+from tfrkit._storage.outputs import OutputFolder
+from tfrkit._tables.layout import unused_name
+from tfrkit._tools.blob_search import FoundBlob, find_blobs
+from tfrkit._tools.contents import Contents, Path, contents_of, for_json, is_listed
+from tfrkit._tools.extract_names import Names
+from tfrkit.tfds._declared import Declared, declared
+
+_METADATA = "metadata.jsonl"
+_FILE_NAME = "file_name"
+_NO_LABEL = "unlabelled"
+
+
+@dataclass(frozen=True)
+class ExtractReport:
+    """How many records were read, and how many blobs were written."""
+
+    records: int
+    files: int
+    damage: tuple[Fault, ...]
+
+
+def extract(
+    paths: Paths,
+    out: str | os.PathLike[str],
+    *,
+    by: str | None = None,
+    overwrite: bool = False,
+    **reading: Unpack[ReadingKeywords],
+) -> ExtractReport:
+    """Writes each image, sound or other blob as a file in the folder `out`, byte for byte.
+
+    metadata.jsonl gets a line for each file, with its `file_name` and the record's other features.
+    `by` names a feature whose values sort the files into folders.
+    """
+    options = Options(**reading)
+    if by is not None and options.select is not None:
+        options = replace(options, select=(*options.select, by))
+    reader = open_reader(paths, options)
+    inputs = [shard.file for shard in reader.inputs.shards]
+    with OutputFolder(
+        out, overwrite=overwrite, storage_options=options.storage_options, inputs=inputs
+    ) as folder:
+        reader.make_replayable()
+        extraction = _Extraction(reader, folder, by)
+        extraction.run()
+    if extraction.without_blobs:
+        warnings.warn(
+            f"no blob was found in {counted(extraction.without_blobs, 'record')} of"
+            f" {extraction.records:,}, so {_METADATA} has no line for them.",
+            stacklevel=2,
+        )
+    return ExtractReport(extraction.records, extraction.files, tuple(reader.damage))
+
+
+class _Extraction:
+    def __init__(self, reader: Reader, folder: OutputFolder, by: str | None) -> None:
+        self._reader, self._folder = reader, folder
+        self._declared = declared(reader.inputs)
+        self._labels = None if by is None else _LabelFolders(by, self._declared)
+        self._singles = _single_features(reader, self._declared)
+        self._metadata = folder.open(_METADATA)
+        self.records = self.files = self.without_blobs = 0
+
+    def run(self) -> None:
+        for rows in self._reader.decode(lambda kind, chunk: kind.rows(chunk), label="Extracting"):
+            for row in rows:
+                self._add(contents_of(row, self._reader.decoding.record_type, self._declared))
+                self.records += 1
+        if self._labels and self.files and not self._labels.was_found:
+            raise UsageError(f"--by: no record with a blob has a value for {self._labels.name!r}.")
+
+    def _add(self, contents: Contents) -> None:
+        blobs = list(find_blobs(contents))
+        if self._reader.decoding.record_type.name == "fields":
+            # With no definition, binary data of no known kind is mostly packed numbers.
+            blobs = [blob for blob in blobs if blob.format]
+        self.without_blobs += not blobs
+        names = Names()
+        written = {(blob.in_steps, *blob.path) for blob in blobs}
+        others = {step: self._others(contents, written, step) for step in {b.step for b in blobs}}
+        for blob in blobs:
+            name = names.claim(self._stem(blob), blob.format.suffix if blob.format else ".bin")
+            if self._labels:
+                name = f"{self._labels.folder(others[blob.step])}/{name}"
+            with self._folder.open(name) as file:
+                file.write(blob.data)
+            self._metadata.write(_line(name, others[blob.step]))
+            self.files += 1
+
+    def _stem(self, blob: FoundBlob) -> str:
+        """`000012-image_encoded`, with the step or any place in a list but the first after it."""
+        first, *inner = blob.path
+        places = [f"{key:04}" if isinstance(key, int) else key for key in inner]
+        if inner == [0] and not blob.in_steps:
+            places = []
+        return "-".join([f"{self.records:06}", first, *places])
+
+    def _others(self, contents: Contents, written: Container[Path], step: int | None) -> Row:
+        """A step's blob comes with that step's values, and not with the whole episode's."""
+        members = [(name, (False, name), value) for name, value in contents.features.items()]
+        for name, values in contents.steps.items():
+            if step is None:
+                members.append((name, (True, name), values))
+            elif step < len(values):
+                members.append((name, (True, name, step), values[step]))
+        others: Row = {}
+        for name, path, value in sorted(members, key=lambda member: member[0]):
+            for kept in _without(written, path, value):
+                is_single = path[:2] in self._singles and (step is not None or not path[0])
+                plain = for_json(kept[0] if is_single and np.ndim(kept) == 1 else kept)
+                others[unused_name(name, others)] = plain
+        return others
+
+
+def _single_features(reader: Reader, tfds: Declared | None) -> set[Path]:
+    """Those that never hold more or less than one value, and have no declared shape."""
+    if not isinstance(reader.record_type(), FeatureType):
+        return set()
+    schema = infer_schema(reader)
+    return {
+        (in_steps, name)
+        for in_steps, features in ((False, schema.features), (True, schema.feature_lists))
+        for name, feature in features.items()
+        if feature.min_length == feature.max_length == 1 and not (tfds and name in tfds.stored)
+    }
+
+
+def _without(written: Container[Path], path: Path, value: Any) -> Iterator[Any]:
+    """The value less its blobs, or nothing if they were all that it held."""
+    kept: Any
+    if isinstance(value, Mapping):
+        kept = {
+            key: rest
+            for key, member in value.items()
+            for rest in _without(written, (*path, str(key)), member)
+        }
+    elif is_listed(value):
+        kept = [
+            rest for at, item in enumerate(value) for rest in _without(written, (*path, at), item)
+        ]
+    else:
+        if path not in written:
+            yield value
+        return
+    if kept or not len(value):
+        yield kept
+
+
+def _line(file_name: str, others: Row) -> bytes:
+    own = unused_name(_FILE_NAME, [_FILE_NAME, *others])
+    renamed = {own if name == _FILE_NAME else name: value for name, value in others.items()}
+    return json.dumps({_FILE_NAME: file_name} | renamed).encode() + b"\n"
+
+
+class _LabelFolders:
+    """One folder for each value of a feature."""
+
+    def __init__(self, name: str, tfds: Declared | None) -> None:
+        self.name = name
+        self.was_found = False
+        leaf = tfds.stored.get(name) if tfds else None
+        self._classes = dict(enumerate((tfds and leaf and tfds.class_names(leaf)) or ()))
+        self._names = Names(_METADATA)
+        self._folders: dict[tuple[str, ...], str] = {}
+
+    def folder(self, others: Row) -> str:
+        """A record with several labels goes to a folder that is named for them all."""
+        values = Contents(others, {}).by_name()
+        found = values.get(self.name, []) + values.get(f"{self.name}/$base64", [])
+        texts = (str(self._classes.get(value, value)) for value in found if value is not None)
+        labels = tuple(sorted(set(texts)))
+        self.was_found |= bool(labels)
+        if labels not in self._folders:
+            self._folders[labels] = self._names.claim("+".join(labels) if labels else _NO_LABEL)
+        return self._folders[labels]

@@ -1,0 +1,56 @@
+"""What a TFDS folder declares about its features, as far as that can be read."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from tfrkit._errors import DataError
+from tfrkit._records.base import RecordType, Row
+from tfrkit._storage.inputs import Inputs
+from tfrkit._tfds_info.features import Leaf
+from tfrkit._tools.contents import Contents, contents_of
+from tfrkit.tfds._declared import Declared, declared
+from tfrkit.tfds._encodings import decoded, stacked
+from tfrkit.tfds._values import MisfitError, unpack
+
+
+class Annotations:
+    """Empty for any other dataset. `classes` has the names of each label feature's classes."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._declared: Declared | None = None
+        self.leaves: dict[str, Leaf] = {}
+        self.classes: dict[str, dict[int, str]] = {}
+        with _going_on():
+            self._declared = declared(inputs)
+        if self._declared:
+            self.leaves = {leaf.key: leaf for leaf in self._declared.leaves}
+            for key, leaf in self.leaves.items():
+                with _going_on():
+                    if names := self._declared.class_names(leaf):
+                        self.classes[key] = dict(enumerate(names))
+
+    def contents(self, row: Row, record_type: RecordType) -> Contents:
+        """With the tensors that are stored as bytes turned back into numbers."""
+        contents = contents_of(row, record_type, self._declared)
+        tensors = {}
+        for key, leaf in self.leaves.items():
+            if leaf.encoding in ("bytes", "zlib") and row.get(key) is not None:
+                with suppress(MisfitError):  # It is then shown as it is stored.
+                    tensors[key] = stacked(leaf, decoded(leaf, unpack(leaf, row))).plain()
+        return replace(
+            contents,
+            features={key: tensors.get(key, value) for key, value in contents.features.items()},
+            steps={key: tensors.get(key, value) for key, value in contents.steps.items()},
+        )
+
+
+@contextmanager
+def _going_on() -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        warnings.warn(f"{error} The viewer goes on without it.", stacklevel=2)

@@ -1,0 +1,115 @@
+"""The passes that count and measure a split while the page is in use."""
+
+from __future__ import annotations
+
+import threading
+import time
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+
+from tfrkit._dataset.reader import Reader
+from tfrkit._dataset.statistics import accumulate
+from tfrkit._errors import Error
+from tfrkit._framing.boundaries import has_boundaries
+from tfrkit._framing.parts import Part
+from tfrkit._native import Chunk, Tally
+from tfrkit._records.base import FeatureType, RecordType
+from tfrkit._schema.schema import Schema
+from tfrkit._schema.stats import Stats
+from tfrkit._schema.survey import Survey
+
+_SECONDS_BETWEEN_SNAPSHOTS = 1.0
+
+
+@dataclass(frozen=True)
+class _Mark:
+    """A place at which reading can start, and the number of the first record after it."""
+
+    record: int
+    part_index: int
+    part: Part
+
+
+class Census:
+    """One thread runs the passes, and any thread may look at what they have found so far."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._marks = [_Mark(0, 0, part) for part in reader.parts[:1]]
+        self.counts = [0] * len(reader.parts)
+        self.is_counted = self.is_finished = False
+        self.schema: Schema | None = None
+        self.stats: Stats | None = None
+        # Why a pass stopped early.
+        self.error: str | None = None
+
+    def parts_from(self, record: int) -> tuple[list[Part], int]:
+        """What to read to come to a record soonest, and the number of the first record in that."""
+        if not self._marks:
+            return [], 0
+        mark = self._marks[bisect_right(self._marks, record, key=lambda mark: mark.record) - 1]
+        return [mark.part, *self._reader.parts[mark.part_index + 1 :]], mark.record
+
+    def count(self, stop: threading.Event) -> None:
+        survey, is_whole, index, records = Survey(), True, 0, 0
+        parts, decoding = self._reader.parts, self._reader.decoding
+        with self._noting_errors(), closing(self._reader.chunks(label="Counting")) as chunks:
+            for chunk in chunks:
+                if stop.is_set():
+                    return
+                index = self._part_index(chunk, index)
+                self._mark(chunk, _Mark(records, index, parts[index]))
+                self.counts[index] += len(chunk)
+                records += len(chunk)
+                tallies, error = decoding.attempt(_tallies, chunk)
+                is_whole &= error is None
+                if is_whole:
+                    survey.add(chunk, tallies[0])
+            self.is_counted = True
+            if is_whole:
+                self.schema = survey.schema(decoding.record_type.name, sampled=False)
+
+    def measure(self, stop: threading.Event) -> None:
+        accumulator, due = None, 0.0
+        with self._noting_errors(), closing(accumulate(self._reader)) as steps:
+            for accumulator in steps:
+                if stop.is_set():
+                    return
+                if accumulator.records and time.monotonic() > due:
+                    self.stats = accumulator.snapshot()
+                    due = time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
+        self.stats = accumulator.snapshot() if accumulator else None
+        self.is_finished = True
+
+    def _part_index(self, chunk: Chunk, index: int) -> int:
+        """A file may be given twice, and then its numbers start again."""
+        origin, number, _ = chunk.place(0)
+        parts = self._reader.parts
+        while not (
+            parts[index].shard.file.path == origin.path
+            and number >= parts[index].shard.start + self.counts[index]
+        ):
+            index += 1
+        return index
+
+    def _mark(self, chunk: Chunk, mark: _Mark) -> None:
+        origin, number, offset = chunk.place(0)
+        if offset and has_boundaries(mark.part.shard.file, origin):
+            self._marks.append(replace(mark, part=Part(mark.part.shard, offset, None, number)))
+        elif not self.counts[mark.part_index]:
+            self._marks.append(mark)
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            self.error = str(error)
+
+
+def _tallies(record_type: RecordType, chunk: Chunk) -> list[Tally]:
+    if isinstance(record_type, FeatureType):
+        return record_type.decoder.survey(record_type.examples(chunk))
+    return []

@@ -1,0 +1,181 @@
+"""One record in full: a tree of features, its media, and its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrkit._records.tensor_codec import find_tensor
+from tfrkit._schema import waymo
+from tfrkit._schema.description import size_text
+from tfrkit._tools.contents import Path, is_listed, name_of, walk
+from tfrkit._view.plots import plot
+from tfrkit._view.record import Record, key_of
+from tfrkit._view.stage import reels
+from tfrkit._view.texts import blob_text, brief, scalar_text
+
+Node = dict[str, Any]
+
+# What is past these is behind a link.
+_MOST_NUMBERS = 512
+_MOST_ITEMS = 200
+_MOST_CHARACTERS = 20_000
+_LEAST_PLOTTED = 17
+
+
+def details(record: Record) -> dict[str, Any]:
+    features, steps = record.contents.features, record.contents.steps
+    arrays = {name: value for name, value in features.items() if getattr(value, "ndim", 0) == 1}
+    shapes = waymo.true_shapes(arrays)
+    shaped = features | {name: arrays[name].reshape(shape) for name, shape in shapes.items()}
+    nodes = [
+        *(_Tree(record, False).node(name, (name,), value) for name, value in shaped.items()),
+        *(
+            _Tree(record, True).node(name, (name,), _stacked(value))
+            for name, value in steps.items()
+        ),
+    ]
+    return {
+        "place": record.place,
+        "size": size_text(record.size),
+        "error": record.error,
+        "reels": reels(record),
+        "tracks": [_track(record, name, steps[name]) for name in sorted(steps)],
+        "features": sorted(nodes, key=lambda node: node["name"]),
+    }
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype != object
+
+
+def _stacked(steps: Any) -> Any:
+    """A feature list as one array, if its steps are alike."""
+    if not isinstance(steps, list) or not steps:
+        return steps
+    if all(map(_is_array, steps)) and len({(step.shape, step.dtype) for step in steps}) == 1:
+        return np.stack(steps)
+    return steps
+
+
+def _track(record: Record, name: str, steps: Any) -> dict[str, Any]:
+    stacked = _stacked(steps)
+    drawn = plot(stacked) if _is_array(stacked) and stacked.dtype != bool else None
+    return {
+        "name": name,
+        "cells": [brief(record, name, step) for step in steps],
+        "plot": drawn if drawn and drawn["length"] == len(steps) else None,
+    }
+
+
+@dataclass(frozen=True)
+class _Tree:
+    """A node has `children`, `items` (text and blobs) or `numbers`, and `count` of them in all."""
+
+    record: Record
+    in_steps: bool
+
+    def node(self, name: str, path: Path, value: Any) -> Node:
+        node: Node = {"name": name, "key": key_of(self.in_steps, path)}
+        if value is None:
+            return node | {"type": "no kind", "shape": None, "items": [], "count": 0}
+        if isinstance(value, Mapping):
+            return self._message(node, path, value)
+        if isinstance(value, bytes) and (tensor := self._tensor_in(value)):
+            return node | tensor
+        if not is_listed(value):
+            is_text = isinstance(value, str | bytes)
+            return node | (self._items(path, value) if is_text else self._numbers(path, value))
+        if all(isinstance(item, int | float) for item in value) and len(value):
+            return node | self._numbers(path, value)
+        if (
+            len(value) == 1
+            and isinstance(value[0], bytes)
+            and (tensor := self._tensor_in(value[0]))
+        ):
+            return node | tensor | {"key": key_of(self.in_steps, (*path, 0))}
+        if _text_shape(value) is not None:
+            return node | self._items(path, value)
+        members = enumerate(value[:_MOST_ITEMS])
+        children = [self.node(str(at), (*path, at), item) for at, item in members]
+        return node | {
+            "type": "list",
+            "shape": [len(value)],
+            "children": children,
+            "count": len(value),
+        }
+
+    def _message(self, node: Node, path: Path, message: Mapping[Any, Any]) -> Node:
+        # A message cannot tell an empty list from one that is not set.
+        members = [(str(k), v) for k, v in message.items() if not (isinstance(v, list) and not v)]
+        if len(members) == 1:
+            [(key, only)] = members
+            return self.node(f"{node['name']}/{key}", (*path, key), only)
+        children = [self.node(key, (*path, key), member) for key, member in members]
+        return node | {
+            "type": "message",
+            "shape": None,
+            "children": children,
+            "count": len(children),
+        }
+
+    def _tensor_in(self, data: bytes) -> Node | None:
+        tensor = find_tensor(data)
+        if tensor is None or tensor.dtype == object:
+            return None
+        return self._numbers((), tensor) | {"type": f"serialized {tensor.dtype.name}"}
+
+    def _numbers(self, path: Path, value: Any) -> Node:
+        array: NDArray[Any] = np.asarray(value)
+        if isinstance(value, list) and isinstance(value[0], int) and array.dtype.kind == "f":
+            array = np.array(value, np.uint64)
+        name, first = name_of(path), array.flat[:_MOST_NUMBERS]
+        return {
+            "type": array.dtype.name,
+            "shape": list(array.shape),
+            "numbers": [self._number_text(name, number) for number in first],
+            "count": array.size,
+            "plot": plot(array) if array.size >= _LEAST_PLOTTED else None,
+        }
+
+    def _number_text(self, name: str, number: Any) -> str:
+        text = scalar_text(self.record, name, number)
+        return (
+            f"{number} ({text})"
+            if number in self.record.annotations.classes.get(name, ())
+            else text
+        )
+
+    def _items(self, path: Path, value: Any) -> Node:
+        found = list(islice(walk(value, path), _MOST_ITEMS))
+        return {
+            "type": "string" if found and isinstance(found[0][1], str) else "bytes",
+            "shape": _text_shape(value),
+            "items": [self._item(at, item) for at, item, _ in found],
+            "count": sum(1 for _ in walk(value)),
+        }
+
+    def _item(self, path: Path, item: str | bytes) -> Node:
+        key, features = key_of(self.in_steps, path), self.record.contents.features
+        if isinstance(item, bytes) and (described := blob_text(item, features, name_of(path))):
+            return {"text": described, "style": "blob", "key": key}
+        text = item if isinstance(item, str) else item.decode()
+        is_cut = len(text) > _MOST_CHARACTERS
+        return {"text": text[:_MOST_CHARACTERS], "style": "text", "key": key if is_cut else None}
+
+
+def _text_shape(value: Any) -> list[int] | None:
+    """The shape of text or bytes, alone, in a list, or in lists of one each. Else None."""
+    if isinstance(value, str | bytes):
+        return []
+    if not is_listed(value):
+        return None
+    inner = [_text_shape(item) for item in value]
+    if all(shape == [] for shape in inner):
+        return [len(value)]
+    return [len(value), 1] if all(shape == [1] for shape in inner) else None

@@ -1,0 +1,78 @@
+"""The dataset that a viewer serves, split by split."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from dataclasses import replace
+from typing import Self
+
+from tfrkit._dataset.options import Options
+from tfrkit._dataset.reader import Reader
+from tfrkit._errors import DamageWarning, Fault, UsageError
+from tfrkit._framing.parts import Part
+from tfrkit._storage.inputs import find_inputs
+from tfrkit._view.annotations import Annotations
+from tfrkit._view.split import Split
+
+
+class Library:
+    """Opening it reads one chunk. The census that reads the rest ends with the `with` block."""
+
+    def __init__(self, paths: list[str], options: Options) -> None:
+        inputs = find_inputs(paths, split=options.split, every_split=True, allow_missing=True)
+        if not inputs.shards:
+            inputs = find_inputs(paths, split=options.split, every_split=True)
+        self.missing = [
+            Fault(path, None, None, None, "this shard is missing") for path in inputs.missing
+        ]
+        for fault in self.missing:
+            warnings.warn(f"{fault}.", DamageWarning, stacklevel=2)
+        self.reader = Reader(inputs, replace(options, on_damage="skip"))
+        self.reader.make_replayable()
+        self.reader.record_type()
+        self.annotations = Annotations(inputs)
+        groups: dict[str, list[Part]] = {}
+        for part in self.reader.parts:
+            groups.setdefault((inputs.tfds and part.shard.split) or "", []).append(part)
+        self.splits = {
+            name: Split(name, self.reader.over(parts), self.annotations)
+            for name, parts in (groups or {"": []}).items()
+        }
+        self.title = inputs.tfds.info.name if inputs.tfds else _title(self.reader)
+        self._starting = threading.Lock()
+        self._closing = threading.Event()
+        self._census = threading.Thread(target=self._take_census, daemon=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._closing.set()
+        if self._census.is_alive():
+            self._census.join()
+
+    def split(self, name: str | None) -> Split:
+        if not name:
+            return next(iter(self.splits.values()))
+        if name not in self.splits:
+            raise UsageError(f"there is no split {name!r}.")
+        return self.splits[name]
+
+    def start_census(self) -> None:
+        """The page calls for this once it has its first records, so they never wait for it."""
+        with self._starting:
+            if self._census.ident is None:
+                self._census.start()
+
+    def _take_census(self) -> None:
+        for split in self.splits.values():
+            split.census.count(self._closing)
+        for split in self.splits.values():
+            split.census.measure(self._closing)
+
+
+def _title(reader: Reader) -> str:
+    first, *others = (os.path.basename(shard.file.path) for shard in reader.inputs.shards)
+    return f"{first} and {len(others):,} more" if others else first

@@ -1,0 +1,59 @@
+"""The intact records of one split, by number, whether or not they have been counted yet."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Generator
+from contextlib import closing
+
+from tfrkit._dataset.reader import Reader
+from tfrkit._dataset.stream import read_parts, windowed
+from tfrkit._errors import UsageError
+from tfrkit._framing.parts import Meter
+from tfrkit._native import Chunk
+from tfrkit._view.annotations import Annotations
+from tfrkit._view.census import Census
+from tfrkit._view.record import Record, open_record
+
+# A page's pictures are asked for one by one, just after the page.
+_CACHED_BYTES = 40 << 20
+_CACHED_RECORDS = 256
+
+
+class Split:
+    def __init__(self, name: str, reader: Reader, annotations: Annotations) -> None:
+        self.name, self.reader, self.annotations = name, reader, annotations
+        self.census = Census(reader)
+        self._recent: OrderedDict[int, Record] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def chunks_from(self, start: int) -> Generator[Chunk, None, None]:
+        """Damage is passed over in silence here, since the census reports it."""
+        parts, first = self.census.parts_from(start)
+        with closing(read_parts(parts, self.reader.options.framing, Meter())) as items:
+            for item in windowed(items, start - first, None):
+                if isinstance(item, Chunk):
+                    yield item
+
+    def record(self, number: int) -> Record:
+        with self._lock:
+            if number in self._recent:
+                self._recent.move_to_end(number)
+                return self._recent[number]
+        with closing(self.chunks_from(number)) as chunks:
+            for chunk in chunks:
+                return self.opened(number, chunk[:1])
+        raise UsageError(f"there is no record {number:,}.")
+
+    def opened(self, number: int, single: Chunk) -> Record:
+        """Decodes a chunk of one record, and keeps it for a while."""
+        record = open_record(number, single, self.reader.decoding, self.annotations)
+        with self._lock:
+            recent = self._recent
+            recent[number] = record
+            recent.move_to_end(number)
+            held = sum(each.size for each in recent.values())
+            while len(recent) > (1 if held > _CACHED_BYTES else _CACHED_RECORDS):
+                held -= recent.popitem(last=False)[1].size
+        return record

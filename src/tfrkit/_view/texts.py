@@ -1,0 +1,84 @@
+"""Values as text. Numbers go to the page this way, since its own would lose digits and NaN."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from tfrkit._records.base import Row
+from tfrkit._schema.description import as_text, describe_bytes, size_text
+from tfrkit._tools.contents import walk
+from tfrkit._view.record import Record
+
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_BRIEF_VALUES = 8
+_BRIEF_CHARACTERS = 160
+_HEX_BYTES = 16
+
+
+def number_text(number: Any) -> str:
+    """The shortest text that reads back as the same value of the number's own type."""
+    text = str(number)
+    return _NOT_FINITE.get(text, text)
+
+
+def rough_text(number: float | None) -> str | None:
+    """For a statistic: an integer whole, and a float to six digits."""
+    if number is None:
+        return None
+    return f"{number:.6g}" if isinstance(number, float) and math.isfinite(number) else str(number)
+
+
+def blob_text(data: bytes, beside: Row, name: str) -> str | None:
+    """What the bytes hold, unless they are text."""
+    if description := describe_bytes(data, beside, name):
+        return description
+    if as_text(data) is not None:
+        return None
+    more = " …" if len(data) > _HEX_BYTES else ""
+    return f"{size_text(len(data))}: {data[:_HEX_BYTES].hex(' ')}{more}"
+
+
+def scalar_text(record: Record, name: str, value: Any) -> str:
+    if isinstance(value, bytes):
+        return blob_text(value, record.contents.features, name) or value.decode()
+    if value is None:
+        return "no kind"
+    classes: Mapping[Any, str] = record.annotations.classes.get(name, {})
+    return value if isinstance(value, str) else classes.get(value) or number_text(value)
+
+
+def scalars(value: Any) -> Iterator[Any]:
+    for _, found, _ in walk(value):
+        yield from found.flat if isinstance(found, np.ndarray) else [found]
+
+
+def labels_of(record: Record, name: str) -> list[str]:
+    values = record.contents.features.get(name)
+    return [] if values is None else [scalar_text(record, name, each) for each in scalars(values)]
+
+
+def brief(record: Record, name: str, value: Any) -> dict[str, Any]:
+    """The first few values on one line, and how many there are."""
+    first = list(islice(scalars(value), _BRIEF_VALUES))
+    count = sum(getattr(found, "size", 1) for _, found, _ in walk(value))
+    texts = [scalar_text(record, name, each) for each in first]
+    text = ", ".join(texts) + (", …" if count > len(first) else "")
+    style = _style(record, name, first[:1])
+    if style != "number" and count > 1 and len(set(texts)) == 1:
+        text = f"{texts[0]}, …"
+    if len(text) > _BRIEF_CHARACTERS:
+        text = text[:_BRIEF_CHARACTERS] + "…"
+    return {"text": text, "count": count, "style": style}
+
+
+def _style(record: Record, name: str, first: list[Any]) -> str:
+    if not first or first[0] is None:
+        return "none"
+    if isinstance(first[0], bytes):
+        return "blob" if blob_text(first[0], record.contents.features, name) else "text"
+    return "text" if isinstance(first[0], str) or name in record.annotations.classes else "number"

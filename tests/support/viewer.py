@@ -1,0 +1,88 @@
+"""Starts `tfr view` on 127.0.0.1, and a real Chromium that calls nobody."""
+
+import http.client
+import json
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from support import needs
+from support.command import TFR
+
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@dataclass
+class Viewer:
+    """`status` and `err` are set once it has stopped."""
+
+    address: str
+    status: int | None = None
+    err: str = ""
+
+    @property
+    def port(self):
+        return urlsplit(self.address).port
+
+    @property
+    def token(self):
+        return parse_qs(urlsplit(self.address).query)["token"][0]
+
+    def get(self, route, headers=None, **query):
+        """The response, with its `body` read."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        target = f"{route}?{urlencode({'token': self.token} | query)}"
+        connection.request("GET", target, headers=headers or {})
+        response = connection.getresponse()
+        response.body = response.read()
+        connection.close()
+        return response
+
+    def json(self, route, **query):
+        response = self.get(route, **query)
+        assert response.status == 200, response.body
+        return json.loads(response.body)
+
+
+@contextmanager
+def viewing(*arguments, stdin=subprocess.DEVNULL):
+    for module in ("starlette", "uvicorn", "PIL"):
+        needs.module(module)
+    process = subprocess.Popen(
+        [TFR, "view", "--no-browser", *map(str, arguments)],
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run that was started in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    viewer = Viewer(process.stdout.readline().strip())
+    try:
+        assert viewer.address.startswith("http://127.0.0.1:"), process.stderr.read()
+        yield viewer
+    finally:
+        process.send_signal(signal.SIGINT)
+        try:
+            viewer.err = process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+        viewer.status = process.returncode
+        assert "Traceback" not in viewer.err, viewer.err
+
+
+@contextmanager
+def chromium():
+    playwright = needs.module("playwright.sync_api")
+    program = shutil.which("chromium") or needs.missing("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=_QUIET)

@@ -1,0 +1,30 @@
+"""Every kind of real dataset, through the viewer's own code with no server."""
+
+import json
+
+import pytest
+
+import tfrkit
+from support import needs
+from tfrkit._dataset.options import Options
+from tfrkit._view.details import details
+from tfrkit._view.library import Library
+from tfrkit._view.pages import page
+
+FILES = [
+    row["path"]
+    for row in needs.manifest()
+    if row["path"].suffix not in (".json", ".idx") and "array_record" not in row["path"].name
+]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
+def test_the_first_records_are_shown_in_brief_and_in_full(path):
+    with Library([str(path)], Options()) as library:
+        split = library.split(None)
+        cards = page(split, 0, 3, None)["records"]
+        assert len(cards) == min(3, tfrkit.open(path).count())
+        for card in cards:
+            shown = details(split.record(card["number"]))
+            assert shown["features"]
+            assert json.loads(json.dumps(shown, allow_nan=False))["error"] is None
