@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from tfrkit._schema.schema import Kind
@@ -34,7 +35,7 @@ def _from_base64(text: str) -> bytes:
         raise ValueError(f"$base64 holds {text[:40]!r}, which is not padded base64") from None
 
 
-_TAGS = {
+_TAGS: dict[str, Callable[[str], Any]] = {
     "$base64": _from_base64,
     "$float": lambda text: Decimal(_one_of("$float", text, ("NaN", "Infinity", "-Infinity"))),
     "$empty": lambda text: Empty(_one_of("$empty", text, ("int64", "float", "bytes"))),

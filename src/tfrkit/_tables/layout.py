@@ -191,19 +191,21 @@ def _field(label: str, feature: _Feature) -> pa.Field:
 
 
 def _single_values(feature: _Feature, lists: pa.ListArray) -> pa.Array:
-    offsets = lists.offsets.to_numpy()
-    lengths = np.diff(offsets)
-    is_valid = lists.is_valid().to_numpy(zero_copy_only=False) if lists.null_count else True
-    wrong = lengths != is_valid
-    if wrong.any():
-        index = int(wrong.argmax())
+    validity, offsets = lists.buffers()[:2]
+    lengths = np.diff(np.frombuffer(offsets, np.int32, len(lists) + 1))
+    if lengths.max(initial=0) > 1 or len(lists.values) != len(lists) - lists.null_count:
+        index = int(np.argmax(lengths != lists.is_valid().to_numpy(zero_copy_only=False)))
         raise _misfit(index, feature, f"has {counted(int(lengths[index]), 'value')}")
     if not lists.null_count:
         return lists.values
-    return pc.take(lists.values, pa.array(offsets[:-1], mask=lengths == 0))
+    return lists.values.take(pa.Array.from_buffers(pa.int32(), len(lists), [validity, offsets]))
 
 
 def _cast_bytes(feature: _Feature, array: pa.Array, target: pa.DataType) -> pa.Array:
+    data = np.frombuffer(array.buffers()[-1] or b"", np.uint8)
+    # Finding that all is ASCII is many times quicker than checking each value.
+    if not feature.is_text or data.max(initial=0) < 0x80:
+        return array.cast(options=pc.CastOptions(target, allow_invalid_utf8=True))
     try:
         return array.cast(target)
     except pa.ArrowInvalid:

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 if TYPE_CHECKING:
+    import io
+
     from tfrkit._storage.base import Sink
 
 # A row group is held in memory until it is written.
@@ -60,7 +62,9 @@ class TextSink:
         from isal.igzip import GzipFile
 
         self._sink = sink
-        self._file = GzipFile("", "wb", fileobj=sink, mtime=0) if gzip else sink
+        self._file: io.BufferedIOBase = sink
+        if gzip:
+            self._file = GzipFile("", "wb", fileobj=sink, mtime=0)  # type: ignore[no-untyped-call]
 
     def write(self, lines: pa.LargeStringArray) -> None:
         self._file.write(text_bytes(lines))
