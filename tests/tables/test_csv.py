@@ -82,6 +82,7 @@ def test_a_missing_mark_is_absent_only_among_numbers(read):
         ("x,y\n1,a\n$5,a\n", "$5"),
         ("x;y\n1;a\n1,234;a\n", "1,234"),
         ("x;y\n1;0,5\n1.234;1\n", "1.234"),
+        ("x;y\n1;a\n1.400;a\n", "1.400"),
         ("x,y\n1,a\nTotal,a\n", "Total"),
     ],
 )
@@ -90,6 +91,11 @@ def test_numbers_that_are_in_doubt_stay_text_and_the_cell_is_named(read, text, c
     assert [row["x"] for row in rows] == [[b"1"], [cell.encode()]]
     assert "line 3" in message
     assert cell in message
+
+
+@pytest.mark.parametrize("text", ["x,y\n1.125,0.5\n", "x;y\n1.125;0.5\n", "x;y\n1,125;0,5\n"])
+def test_another_column_settles_the_decimal_mark(read, text):
+    assert read(text) == ([{"x": [1.125], "y": [0.5]}], [])
 
 
 def test_a_header_of_numbers_is_questioned(read):

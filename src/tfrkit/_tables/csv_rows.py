@@ -41,9 +41,10 @@ class CsvRows:
             self.delimiter, sample[0] = declared[1], "\n"
         else:
             self.delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each))
-        self._rows = self._parsed(chain(sample, lines), _is_spaced(sample, self.delimiter))
         widths = Counter(map(_width, _trial_rows(sample, self.delimiter)))
         usual_width = max(widths, key=lambda width: (widths[width], width), default=0)
+        is_spaced = _is_spaced(sample, self.delimiter, usual_width)
+        self._rows = self._parsed(chain(sample, lines), is_spaced)
         self.names = self._header(usual_width, sample, losses)
 
     def __iter__(self) -> Iterator[tuple[int, NumberedRow]]:
@@ -126,10 +127,10 @@ def _fit(sample: list[str], delimiter: str) -> tuple[int, bool]:
     return (agreeing, False) if is_usual else (0, delimiter == ",")
 
 
-def _is_spaced(sample: list[str], delimiter: str) -> bool:
-    """Whether a space follows every delimiter, as when a file is typed."""
-    text = "".join(sample)
-    return delimiter in text and not re.search(rf"{re.escape(delimiter)}[^ \r\n]", text)
+def _is_spaced(sample: list[str], delimiter: str, width: int) -> bool:
+    """Whether a space follows every delimiter of the first full line, as when a file is typed."""
+    first = next((line for line in sample if line.count(delimiter) >= width - 1), "")
+    return first.count(delimiter) == first.count(f"{delimiter} ") > 0
 
 
 def _width(cells: list[str]) -> int:

@@ -36,6 +36,7 @@ _FORMS = {
     "boolean": r"(?i:true|false)",
     "json": r'(?s:\[.*\])|\{"\$empty":.*\}',
 }
+_MARKS = {"point", "comma"}
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"])
 # `1,234` and `1.234` may be thousands; `12` is the same either way.
 _EITHER_WAY = r"-?\d+|-?[1-9]\d{0,2}[.,]\d{3}"
@@ -133,13 +134,17 @@ class CsvSource(TableSource):
     def __init__(self, selection: Selection | None, losses: Losses) -> None:
         super().__init__(selection, losses)
         self._columns: dict[str, _Column] = {}
+        self._has_semicolons = False
 
     def survey(self, files: Sequence[File]) -> None:
         super().survey(files)
         columns = self._columns.values()
-        has_commas = any(each.form == "comma" and not each.is_ambiguous for each in columns)
+        # Where `1.400` or `1,400` could be thousands, the other columns have to settle it.
+        marks = {each.form for each in columns if not each.is_ambiguous} & _MARKS
+        if not marks and not self._has_semicolons:
+            marks = {"point"}
         for column in columns:
-            if column.is_ambiguous and column.form == ("point" if has_commas else "comma"):
+            if column.is_ambiguous and column.form in _MARKS and marks != {column.form}:
                 column.forms = []
         self.sequence = any(
             each.form == "json" and each.json.has_lists_of_lists for each in columns
@@ -147,6 +152,7 @@ class CsvSource(TableSource):
 
     def _survey(self, file: File, task: Task) -> None:
         rows = CsvRows(file, task, self.losses)
+        self._has_semicolons |= rows.delimiter == ";"
         for _, lines, texts in self._blocks(rows):
             for name, text in texts.items():
                 if name not in self._columns:
