@@ -189,3 +189,16 @@ def test_shell_completes_commands_and_flags():
     assert complete("tfr count --by") == "plain,--by-file\n"
     assert "plain,--flat" in complete("tfr --fl")
     assert complete("tfr -f dat") == complete("tfr dat") == "file,dat\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "out"),
+    [("count <&-", 4, b""), ('count "$1" >&-', 4, b""), ('count "$1" 2>&-', 0, b"5\n")],
+)
+def test_closed_standard_stream_is_no_crash(data, line, status, out):
+    done = subprocess.run(["bash", "-c", f'"$0" {line}', TFR, data], capture_output=True)
+    assert (done.returncode, done.stdout, b"Traceback" in done.stderr) == (status, out, False)
+
+
+def test_selected_name_must_be_text(data):
+    assert tfr("--select", os.fsdecode(b"\xff"), data).status == 2

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import importlib
-import os
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from tfrkit._cli.terminal import Messages, say
+from tfrkit._cli.terminal import Messages, reopen_closed_streams, say, silence
 from tfrkit._errors import Error, MissingExtraError, StorageError, UsageError
 
 if TYPE_CHECKING:
@@ -50,6 +49,7 @@ class _Commands(click.Group):
         return _command(cmd_name) if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        reopen_closed_streams()
         is_bare = not args and (ctx.resilient_parsing or sys.stdin.isatty())
         if not is_bare and (not args or args[0] not in (*COMMANDS, *_OWN_FLAGS)):
             args = ["cat", *args]
@@ -79,9 +79,9 @@ class _Commands(click.Group):
                 statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
                 ctx.exit(next(statuses, BAD_DATA))
             except BrokenPipeError:
-                _drop_output()
+                silence(sys.stdout)
             except OSError as error:
-                _drop_output()
+                silence(sys.stdout)
                 say(f"{error.filename or 'standard output'}: {error.strerror or error}.")
                 ctx.exit(CANNOT_ACCESS)
             except MemoryError:
@@ -91,11 +91,6 @@ class _Commands(click.Group):
                 ctx.exit(INTERRUPTED)
         if messages.saw_damage:
             ctx.exit(DAMAGE_SKIPPED)
-
-
-def _drop_output() -> None:
-    """Keeps the interpreter's last flush from failing once more."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.command(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TextIO
 
 from tfrkit._errors import DamageWarning
 from tfrkit._progress import Task, displayed_by
@@ -22,7 +24,28 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(f"tfr: {printable(message)}", file=sys.stderr, flush=True)
+    try:
+        print(f"tfr: {printable(message)}", file=sys.stderr, flush=True)
+    except OSError:  # The exit status still tells.
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Keeps a stream that has failed from failing again at the interpreter's last flush."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def reopen_closed_streams() -> None:
+    """A daemon may start us without them. Each is opened the wrong way round, so that its use
+    is an ordinary error."""
+    streams = (
+        ("stdin", os.O_WRONLY, "r"),
+        ("stdout", os.O_RDONLY, "w"),
+        ("stderr", os.O_RDONLY, "w"),
+    )
+    for name, access, mode in streams:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
 
 
 def write(data: bytes | memoryview) -> None:

@@ -11,7 +11,7 @@ from tfrkit._errors import DataError, LossWarning, place
 from tfrkit._framing.origin import Origin, error_at
 from tfrkit._framing.parts import Item
 from tfrkit._native import BadRecord, Chunk, Selection, WrongType
-from tfrkit._records.base import Reading, RecordType
+from tfrkit._records.base import Overfull, Reading, RecordType
 from tfrkit._records.recognition import fitting_name, named_type, recognise
 
 Result = TypeVar("Result")
@@ -47,6 +47,21 @@ class Decoding:
             elif self._type is None and isinstance(item, Origin) and item.header:
                 self._type = recognise(Chunk([]), self.selection, header=item.header)
             yield item
+
+    def outcome(
+        self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk, unit: int
+    ) -> Iterator[Result]:
+        """Does the work now. The iterator gives the result, and then raises any error.
+
+        A chunk that swells too much is left to the iterator, `unit` records at a time.
+        """
+        try:
+            return iter([work(self.record_type, chunk)])
+        except BadRecord as bad:
+            if isinstance(bad, Overfull) and len(chunk) > unit:
+                pieces = (chunk[start : start + unit] for start in range(0, len(chunk), unit))
+                return (result for piece in pieces for result in self.outcome(work, piece, unit))
+        return _then_raising(*self.attempt(work, chunk))
 
     def attempt(
         self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk
@@ -102,3 +117,9 @@ class Decoding:
         except BadRecord:
             return False
         return True
+
+
+def _then_raising(results: list[Result], error: DataError | None) -> Iterator[Result]:
+    yield from results
+    if error:
+        raise error

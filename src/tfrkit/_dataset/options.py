@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -52,6 +53,9 @@ class Options:
             parse_share("max_damaged", self.max_damaged)
         if self.select is not None:
             patterns = (self.select,) if isinstance(self.select, str) else tuple(self.select)
+            for pattern in patterns:
+                if not isinstance(pattern, str) or re.search("[\ud800-\udfff]", pattern):
+                    raise UsageError(f"select takes names and globs as text, not {pattern!r}")
             object.__setattr__(self, "select", patterns)
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from tfrkit._dataset.damage import DamageAccount
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.stream import grouped, read_parts, windowed
+from tfrkit._dataset.stream import Sizing, read_parts, windowed
 from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
@@ -105,56 +106,42 @@ class Reader:
         *,
         multiple_of: int | None = None,
         least_bytes: int = 512 << 10,
+        columns: int = 1,
         label: str = "Reading",
-        threads: int | None = None,
     ) -> Generator[Result, None, None]:
-        """`work` on each chunk, on threads, in order. See `decode_files`."""
-        for result in self.decode_files(
-            work, multiple_of=multiple_of, least_bytes=least_bytes, label=label, threads=threads
-        ):
+        """`work` on each chunk, on threads, in order.
+
+        If `work` raises `BadRecord`, it is run again on the records before that one, and a
+        `DataError` that names the place follows that result. See `Sizing` for the keywords.
+        """
+        for result in self._decoded(work, Sizing(multiple_of, least_bytes, columns), label):
             if not isinstance(result, Origin):
                 yield result
 
     def decode_files(
-        self,
-        work: Callable[[RecordType, Chunk], Result],
-        *,
-        multiple_of: int | None = None,
-        least_bytes: int = 512 << 10,
-        label: str = "Reading",
-        threads: int | None = None,
-    ) -> Generator[Origin | Result, None, None]:
-        """As `decode`, with each file's origin before its results.
+        self, work: Callable[[RecordType, Chunk], Result]
+    ) -> Iterator[Origin | Result]:
+        """As `decode`, with each file's origin before its results."""
+        return self._decoded(work, Sizing(), "Reading")
 
-        With `multiple_of`, every chunk but the last holds a multiple of that many records, and about
-        `least_bytes` or more. If `work` raises `BadRecord`, it is run again on the records before
-        that one, and a `DataError` that names the place follows that result.
-        """
-
-        def attempt(item: Item) -> Origin | Fault | tuple[list[Result], Exception | None]:
-            return self.decoding.attempt(work, item) if isinstance(item, Chunk) else item
+    def _decoded(
+        self, work: Callable[[RecordType, Chunk], Result], sizing: Sizing, label: str
+    ) -> Iterator[Origin | Result]:
+        def run(item: Item) -> Origin | Fault | Iterator[Result]:
+            if isinstance(item, Chunk):
+                return self.decoding.outcome(work, item, sizing.unit)
+            return item
 
         def on_threads(
             items: Iterable[Item],
-        ) -> Generator[Origin | Fault | tuple[list[Result], Exception | None], None, None]:
-            if multiple_of:
-                stops = not self.options.framing.skip_damage
-                items = grouped(items, multiple_of, least_bytes, stops_at_fault=stops)
-            return ordered_map(attempt, items, threads=threads)
+        ) -> Generator[Origin | Fault | Iterator[Result], None, None]:
+            stops = not self.options.framing.skip_damage
+            return ordered_map(run, sizing.applied(items, stops_at_fault=stops))
 
-        outcomes = self._pass(label, on_threads, recognise=True)
-        try:
+        with closing(self._pass(label, on_threads, recognise=True)) as outcomes:
             for outcome in outcomes:
-                if isinstance(outcome, Origin):
-                    yield outcome
-                    continue
-                results, error = outcome
                 self.decoding.report_unknown_fields()
-                yield from results
-                if error:
-                    raise error
-        finally:
-            outcomes.close()
+                yield from (outcome,) if isinstance(outcome, Origin) else outcome
         self.decoding.report_unmatched()
 
     def _pass(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from tfrkit._errors import Error, Fault
 from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
 from tfrkit._native import Chunk
 
 _FILES_AHEAD = 16
+_MOST_CELLS = 1 << 21
 
 
 def read_parts(
@@ -43,7 +45,32 @@ def windowed(items: Iterable[Item], skip: int, limit: int | None) -> Iterator[It
                 return
 
 
-def grouped(
+@dataclass(frozen=True)
+class Sizing:
+    """How large the chunks that a decoder gets should be."""
+
+    # Every chunk but the last holds a multiple of this many records, and about `least_bytes`.
+    multiple_of: int | None = None
+    least_bytes: int = 0
+    # Each column has a cell for every record, however few of them have its feature.
+    columns: int = 1
+
+    @property
+    def unit(self) -> int:
+        return self.multiple_of or 1
+
+    def applied(self, items: Iterable[Item], *, stops_at_fault: bool) -> Iterator[Item]:
+        if self.multiple_of:
+            items = _grouped(items, self.unit, self.least_bytes, stops_at_fault=stops_at_fault)
+        most = self.unit * max(1, _MOST_CELLS // max(1, self.columns) // self.unit)
+        for item in items:
+            if isinstance(item, Chunk):
+                yield from (item[start : start + most] for start in range(0, len(item), most))
+            else:
+                yield item
+
+
+def _grouped(
     items: Iterable[Item], size: int, least_bytes: int, *, stops_at_fault: bool
 ) -> Iterator[Item]:
     """Joins and cuts chunks so that each but the last holds a multiple of `size` records."""
