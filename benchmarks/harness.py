@@ -104,6 +104,8 @@ class Bench:
         """A workload's file, or one that holds it several times over."""
         path = self.folder / WORKLOADS[name]
         if copies == 1:
+            # Into the page cache, for a peer that is run only once.
+            subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
             return path
         # One at a time, to spare the disk.
         larger = self.folder / f"{copies}x-{path.name}"

@@ -108,13 +108,16 @@ class Reader:
         least_bytes: int = 512 << 10,
         columns: int = 1,
         label: str = "Reading",
+        threads: int | None = None,
     ) -> Generator[Result, None, None]:
         """`work` on each chunk, on threads, in order.
 
         If `work` raises `BadRecord`, it is run again on the records before that one, and a
         `DataError` that names the place follows that result. See `Sizing` for the keywords.
         """
-        for result in self._decoded(work, Sizing(multiple_of, least_bytes, columns), label):
+        for result in self._decoded(
+            work, Sizing(multiple_of, least_bytes, columns), label, threads
+        ):
             if not isinstance(result, Origin):
                 yield result
 
@@ -122,10 +125,14 @@ class Reader:
         self, work: Callable[[RecordType, Chunk], Result]
     ) -> Iterator[Origin | Result]:
         """As `decode`, with each file's origin before its results."""
-        return self._decoded(work, Sizing(), "Reading")
+        return self._decoded(work, Sizing(), "Reading", None)
 
     def _decoded(
-        self, work: Callable[[RecordType, Chunk], Result], sizing: Sizing, label: str
+        self,
+        work: Callable[[RecordType, Chunk], Result],
+        sizing: Sizing,
+        label: str,
+        threads: int | None,
     ) -> Iterator[Origin | Result]:
         def run(item: Item) -> Origin | Fault | Iterator[Result]:
             if isinstance(item, Chunk):
@@ -136,7 +143,7 @@ class Reader:
             items: Iterable[Item],
         ) -> Generator[Origin | Fault | Iterator[Result], None, None]:
             stops = not self.options.framing.skip_damage
-            return ordered_map(run, sizing.applied(items, stops_at_fault=stops))
+            return ordered_map(run, sizing.applied(items, stops_at_fault=stops), threads=threads)
 
         with closing(self._pass(label, on_threads, recognise=True)) as outcomes:
             for outcome in outcomes:
