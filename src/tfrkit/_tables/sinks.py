@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,13 @@ class ParquetSink:
         import pyarrow.parquet as pq
 
         self._sink = sink
-        self._writer = pq.ParquetWriter(sink, schema, compression=codec, write_page_checksum=True)
+        self._writer = pq.ParquetWriter(
+            sink,
+            schema,
+            compression=codec,
+            use_dictionary=[path for each in schema for path in _repetitive(each.name, each.type)],
+            write_page_checksum=True,
+        )
         self._held: list[pa.RecordBatch] = []
         self._rows = self._nbytes = 0
 
@@ -42,6 +49,17 @@ class ParquetSink:
         if self._held:
             self._writer.write_table(pa.Table.from_batches(self._held))
         self._held, self._rows, self._nbytes = [], 0, 0
+
+
+def _repetitive(path: str, given: pa.DataType) -> Iterator[str]:
+    """The Parquet columns worth a dictionary. For floats, trying one is slow and saves little."""
+    if pa.types.is_list(given):
+        yield from _repetitive(f"{path}.list.element", given.value_type)
+    elif pa.types.is_struct(given):
+        for field in given:
+            yield from _repetitive(f"{path}.{field.name}", field.type)
+    elif not pa.types.is_floating(given):
+        yield path
 
 
 class ArrowSink:
