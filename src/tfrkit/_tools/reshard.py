@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
-from tfrkit._errors import Fault, UsageError
+from tfrkit._errors import Fault, UsageError, import_extra
 from tfrkit._framing.sink import InOrder, choose_compression
 from tfrkit._progress import track
 from tfrkit._storage.inputs import Paths
@@ -64,10 +64,11 @@ def reshard(
     ) as output:
         codec = choose_compression(compression, output.path)
         if spark is not None:
+            import_extra("pyspark", "spark")
             from tfrkit._tools.spark_reshard import reshard_with_spark
 
             counts = reshard_with_spark(
-                reader, output, spark, shuffle=shuffle, seed=seed, compression=codec
+                reader, output, spark, shuffle=shuffle, seed=seed, memory=budget, compression=codec
             )
         elif shuffle:
             counts = _copy_shuffled(reader, output, codec, seed, budget)

@@ -1,0 +1,187 @@
+"""Reshards on a Spark cluster, into the same files that one machine would write."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+from typing import TYPE_CHECKING, Any
+
+from tfrkit._dataset.options import Options
+from tfrkit._dataset.reader import Reader
+from tfrkit._dataset.splitting import split_parts
+from tfrkit._dataset.stream import windowed
+from tfrkit._errors import DataError, Error, UsageError
+from tfrkit._framing.boundaries import FRAMING_BYTES, is_local
+from tfrkit._framing.parts import Part
+from tfrkit._framing.sink import even_counts
+from tfrkit._native import Chunk
+from tfrkit._storage.base import File, storage_error
+from tfrkit._storage.inputs import Inputs, Shard
+from tfrkit._tools.copying import tfrecord_chunks
+from tfrkit._tools.spark_session import run_tasks, spark_context
+from tfrkit._tools.spark_shuffle import KeyRanges, Parcel
+from tfrkit.spark._staging import StagedFile, Staging
+
+if TYPE_CHECKING:
+    from pyspark import SparkContext
+
+    from tfrkit._storage.outputs import Output
+
+_PIECE_BYTES = 128 << 20
+# How much a task sorts into parcels at once.
+_BLOCK_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Counted records that any executor can read."""
+
+    part: Part
+    options: Options
+    records: int
+
+    def chunks(self) -> Iterator[Chunk]:
+        return _chunks_of(self.part, self.options)
+
+
+def reshard_with_spark(
+    reader: Reader,
+    output: Output,
+    spark: object,
+    *,
+    shuffle: bool,
+    seed: int,
+    memory: int,
+    compression: str | None,
+) -> list[int]:
+    """Fills and commits the output, and returns its shards' counts."""
+    if output.is_pipe:
+        raise UsageError(f"{output.path}: executors cannot write to a pipe. Leave out --spark.")
+    with spark_context(spark) as context:
+        staging = Staging(output.store, output.path, output.path)
+        try:
+            pieces = _pieces(context, reader, staging)
+            counts = even_counts(sum(piece.records for piece in pieces), output.shard_count or 1)
+            job = _Job(staging, compression, counts)
+            if shuffle:
+                files = job.shuffled(context, pieces, KeyRanges(seed, counts), memory)
+            else:
+                files = job.in_order(context, pieces)
+            if [file.records for file in files] != counts:
+                raise DataError("the input changed between being counted and being copied.")
+            for index, file in enumerate(files):
+                output.adopt(index, file.location)
+            output.commit()
+        finally:
+            staging.remove()
+    return counts
+
+
+def _pieces(context: SparkContext, reader: Reader, staging: Staging) -> list[_Piece]:
+    shards, options = reader.inputs.shards, reader.options
+    shares_disks = re.fullmatch(r"local(\[.*\])?", str(context.master))
+    is_unseen = (each.file.is_pipe or (is_local(each.file) and not shares_disks) for each in shards)
+    # Damage is told, and held to its limit, in one account: the driver's.
+    if not shards or any(is_unseen) or options.framing.skip_damage:
+        return _uploaded(context, reader, staging)
+    found = run_tasks(
+        context.parallelize(shards, len(shards)), lambda _, one: _counted(next(one), options)
+    )
+    return list(chain.from_iterable(found))
+
+
+def _uploaded(context: SparkContext, reader: Reader, staging: Staging) -> list[_Piece]:
+    """Streams the input through the driver to where the output will be."""
+    run_tasks(
+        context.parallelize(range(context.defaultParallelism)), lambda *_: staging.check_shared()
+    )
+    pieces = []
+    for chunks in _runs(tfrecord_chunks(reader, "Uploading"), _PIECE_BYTES):
+        staged = staging.write(chunks, None)
+        if not isinstance(file := staging.store.find(staged.location), File):
+            raise storage_error(staged.location, "it was removed")
+        pieces.append(_Piece(Part(Shard(file)), Options(container="tfrecord"), staged.records))
+    return pieces
+
+
+def _counted(shard: Shard, options: Options) -> list[_Piece]:
+    *parts, last = split_parts(Reader(Inputs((shard,), (), None), options), _PIECE_BYTES)
+    counts = [after.number - part.number for part, after in pairwise([*parts, last])]
+    counts.append(sum(map(len, _chunks_of(last, options))))
+    return [_Piece(part, options, n) for part, n in zip([*parts, last], counts, strict=True)]
+
+
+def _chunks_of(part: Part, options: Options) -> Iterator[Chunk]:
+    return tfrecord_chunks(Reader(Inputs((), (), None), options).over([part]), "Reading")
+
+
+def _runs(chunks: Iterator[Chunk], size: int) -> Iterator[Iterator[Chunk]]:
+    """Runs of about `size` bytes. Each must be used up before the next is taken."""
+
+    def run(first: Chunk) -> Iterator[Chunk]:
+        taken = 0
+        for chunk in chain([first], chunks):
+            yield chunk
+            taken += chunk.nbytes + FRAMING_BYTES * len(chunk)
+            if taken >= size:
+                return
+
+    return map(run, chunks)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Writes each shard in a task of its own."""
+
+    staging: Staging
+    compression: str | None
+    counts: list[int]
+
+    def in_order(self, context: SparkContext, pieces: list[_Piece]) -> list[StagedFile]:
+        """Each task reads the pieces that its shard lies in, so Spark moves no records."""
+        starts = _starts(piece.records for piece in pieces)
+        spans = []
+        for start, stop in pairwise(_starts(self.counts)):
+            first, last = bisect_right(starts, start) - 1, bisect_left(starts, stop)
+            spans.append((pieces[first:last], start - starts[first]))
+        return run_tasks(context.parallelize(spans, len(spans)), self._copy)
+
+    def shuffled(
+        self, context: SparkContext, pieces: list[_Piece], ranges: KeyRanges, memory: int
+    ) -> list[StagedFile]:
+        def send(placed: tuple[_Piece, int]) -> Iterator[tuple[int, Parcel | Error]]:
+            piece, position = placed
+            blocks = (Chunk.join(list(run)) for run in _runs(piece.chunks(), _BLOCK_BYTES))
+            try:
+                yield from ranges.parcels(blocks, position)
+            except Error as error:  # Only the last stage's tasks can answer the driver.
+                yield 0, error
+
+        def receive(shard: int, sent: Iterator[tuple[int, Parcel | Error]]) -> StagedFile:
+            chunks = ranges.in_order(shard, _parcels(sent), memory)
+            return self.staging.write(chunks, self.compression)
+
+        placed = list(zip(pieces, _starts(piece.records for piece in pieces), strict=False))
+        sent = context.parallelize(placed, len(placed) or 1).flatMap(send)
+        return run_tasks(sent.partitionBy(len(self.counts), int), receive)
+
+    def _copy(self, shard: int, span: Iterator[tuple[list[_Piece], int]]) -> StagedFile:
+        pieces, skip = next(span)
+        chunks = chain.from_iterable(piece.chunks() for piece in pieces)
+        taken: Iterator[Any] = windowed(chunks, skip, self.counts[shard])
+        return self.staging.write(taken, self.compression)
+
+
+def _starts(counts: Iterable[int]) -> list[int]:
+    """Where each count's records begin, and then where the last one's end."""
+    return list(accumulate(counts, initial=0))
+
+
+def _parcels(sent: Iterable[tuple[int, Parcel | Error]]) -> Iterator[Parcel]:
+    for _, parcel in sent:
+        if isinstance(parcel, Error):
+            raise parcel
+        yield parcel

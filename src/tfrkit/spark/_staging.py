@@ -1,0 +1,62 @@
+"""A hidden folder in which tasks write, each attempt under a name of its own.
+
+Only the files that successful tasks report are given final names, so one that fails, is retried
+or runs twice leaves no trace.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tfrkit._errors import StorageError
+from tfrkit._framing.sink import RecordSink
+from tfrkit._storage.base import Store, join, storage_error
+from tfrkit._storage.commit import temporary_name
+
+if TYPE_CHECKING:
+    from tfrkit._native import Chunk
+
+
+@dataclass(frozen=True)
+class StagedFile:
+    location: str
+    records: int
+
+
+class Staging:
+    """Made by the driver beside the location `near`. Messages call the files `shown`."""
+
+    def __init__(self, store: Store, near: str, shown: str) -> None:
+        self.store, self._shown = store, shown
+        # An executor has a working directory of its own.
+        self.folder = temporary_name(near if store.is_remote else os.path.join(os.getcwd(), near))
+        store.make_folder(self.folder)
+
+    def check_shared(self) -> None:
+        if not self.store.is_remote and self.store.find(self.folder) is None:
+            raise storage_error(
+                self._shown,
+                "an executor cannot see this folder. Write to a store or a shared disk",
+            )
+
+    def write(self, chunks: Iterable[Chunk], compression: str | None) -> StagedFile:
+        self.check_shared()
+        location = temporary_name(join(self.folder, "part"))
+        sink = self.store.create(location, self._shown)
+        try:
+            file = RecordSink(sink, compression)
+            for chunk in chunks:
+                file.write(chunk)
+            file.close()
+        except BaseException:
+            sink.discard()
+            raise
+        return StagedFile(location, file.records)
+
+    def remove(self) -> None:
+        with suppress(StorageError):  # Readers pass over it, and the job's own end matters more.
+            self.store.remove_folder(self.folder, contents=True)
