@@ -27,7 +27,7 @@ def read_batches(
     if batch_size is not None and operator.index(batch_size) < 1:
         raise UsageError(f"batch_size must be at least 1, not {batch_size}")
     layout = choose_layout(reader, schema, infer, ListLayout)
-    batches = reader.decode(layout.batch, multiple_of=batch_size)
+    batches = reader.decode(layout.batch, multiple_of=batch_size, columns=len(layout.schema))
     return layout.schema, _cut(batches, batch_size) if batch_size else batches
 
 

@@ -81,7 +81,7 @@ class _Records:
 
     def _scan(self) -> Iterator[pa.RecordBatch]:
         try:
-            for batch in self._reader.decode(self._layout.batch):
+            for batch in self._reader.decode(self._layout.batch, columns=len(self._schema)):
                 yield pa.RecordBatch.from_arrays(batch.columns, schema=self._schema)
         except Exception as error:
             self._failure = error

@@ -104,7 +104,9 @@ class _Typed(Target):
         self._layout = writing.find_layout()
 
     def pieces(self, reader: Reader) -> Iterator[Any]:
-        return reader.decode(self._layout.batch, label="Converting")
+        return reader.decode(
+            self._layout.batch, columns=len(self._layout.schema), label="Converting"
+        )
 
 
 class _Parquet(_Typed):
