@@ -115,6 +115,7 @@ nb::dict FirstOfEachKind(const Tally& tally) {
 }  // namespace
 
 void BindDecoder(nb::module_& module) {
+  module.attr("MAX_FEATURES") = kMaxFeatures;
   nb::class_<Selection>(module, "Selection")
       .def(nb::init<std::vector<std::string>>())
       .def("matches", &Selection::Matches)

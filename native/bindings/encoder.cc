@@ -13,7 +13,7 @@ using namespace nb::literals;
 // For one thread at a time.
 class HeldEncoder {
  public:
-  HeldEncoder(bool sequence, bool from_text) : encoder_(sequence, from_text) {}
+  explicit HeldEncoder(bool sequence) : encoder_(sequence) {}
 
   size_t Add(nb::handle row) {
     const Claim claim(busy_);
@@ -71,7 +71,7 @@ class HeldEncoder {
 
 void BindEncoder(nb::module_& module) {
   nb::class_<HeldEncoder>(module, "Encoder")
-      .def(nb::init<bool, bool>(), nb::kw_only(), "sequence"_a, "from_text"_a = false)
+      .def(nb::init<bool>(), nb::kw_only(), "sequence"_a)
       .def("add", &HeldEncoder::Add, "row"_a.none())
       .def("take", &HeldEncoder::Take)
       .def("encode_arrow", &HeldEncoder::FromArrow, "batch"_a, "null_is_no_kind"_a)

@@ -1,27 +1,13 @@
 #include "core/encoder.h"
 
+#include <algorithm>
 #include <cmath>
-#include <cstdlib>
-
-#include "core/shortest.h"
 
 namespace tfrkit {
 namespace {
 
 // Halfway from the largest float to the next power of two.
 constexpr double kFloatOverflow = 0x1.ffffffp127;
-
-bool IsShortestDecimalOf(float narrow, double value) {
-  if (narrow == 0) return false;
-  const float size = std::fabs(narrow);
-  const Decimal decimal = ShortestDecimal(Load<uint32_t>(reinterpret_cast<const char*>(&size)));
-  // With no decimal point, the locale does not matter.
-  char text[2 * kNumberSlack];
-  char* end = PutInt64(text, decimal.digits);
-  *end = 'e';
-  *PutInt64(end + 1, decimal.exponent) = '\0';
-  return std::strtod(text, nullptr) == std::fabs(value);
-}
 
 }  // namespace
 
@@ -93,8 +79,7 @@ void Encoder::AddDouble(double value) {
     Refuse("holds a number too large for float32");
   }
   const auto narrow = static_cast<float>(value);
-  if (narrow != value && !feature_->narrowed && !std::isnan(value) &&
-      !(from_text_ && IsShortestDecimalOf(narrow, value))) {
+  if (narrow != value && !feature_->narrowed && !std::isnan(value)) {
     NoteNarrowing();
   }
   data_->Push(narrow);

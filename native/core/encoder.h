@@ -11,9 +11,7 @@ namespace tfrkit {
 // BadRecord; `DropRecord` then forgets the record and the kinds that it brought.
 class Encoder {
  public:
-  // With `from_text`, a double counts as unchanged if it is the float's shortest decimal.
-  Encoder(bool sequence, bool from_text)
-      : sequence_(sequence), from_text_(from_text), message_(sequence) {}
+  explicit Encoder(bool sequence) : sequence_(sequence), message_(sequence) {}
 
   struct Feature {
     ByteView name;
@@ -66,7 +64,6 @@ class Encoder {
   void NoteNarrowing();
 
   bool sequence_;
-  bool from_text_;
   std::map<std::string, Feature, std::less<>> features_[2];
   std::vector<std::string> narrowed_;
 

@@ -66,9 +66,12 @@ std::optional<uint64_t> HeaderLength(ByteView bytes) {
 }
 
 std::optional<size_t> FindHeader(ByteView bytes) {
+  // Zeros are the commonest damage.
+  const uint32_t of_zero = MaskedCrcOfLength(0);
   for (size_t at = 0; at + kHeaderBytes <= bytes.size(); ++at) {
     const auto length = Load<uint64_t>(&bytes[at]);
-    if (length <= kMaxRecordBytes && Load<uint32_t>(&bytes[at + 8]) == MaskedCrcOfLength(length)) {
+    if (length > kMaxRecordBytes) continue;
+    if (Load<uint32_t>(&bytes[at + 8]) == (length == 0 ? of_zero : MaskedCrcOfLength(length))) {
       return at;
     }
   }

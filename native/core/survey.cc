@@ -61,6 +61,7 @@ std::vector<Tally> Survey(Parser& parser, const Records& records) {
   }
   const auto is_unselected = [](const Tally& tally) { return tally.present == 0; };
   tallies.erase(std::remove_if(tallies.begin(), tallies.end(), is_unselected), tallies.end());
+  tallies.resize(std::min(tallies.size(), kMaxFeatures + 1));
   return tallies;
 }
 

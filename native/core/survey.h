@@ -34,6 +34,10 @@ struct Tally {
   size_t other_values = 0;
 };
 
+// A schema has a Python object and a column for each.
+constexpr size_t kMaxFeatures = 100'000;
+
+// Gives at most one more than kMaxFeatures, which tells the caller that there are too many.
 std::vector<Tally> Survey(Parser& parser, const Records& records);
 
 }  // namespace tfrkit

@@ -132,7 +132,7 @@ void CheckArrowRoundTrip(ByteView payload, ParseOptions options, const Contents&
   schema.n_children = fields.size();
   schema.children = fields.data();
   ArrowArray batch = ExportColumns(*columns);
-  Encoder encoder(options.sequence, false);
+  Encoder encoder(options.sequence);
   const Payloads encoded = EncodeArrow(encoder, schema, batch, std::vector(specs.size(), true));
   batch.release(&batch);
   REQUIRE(Judge(encoded.bytes.view(), options.sequence) == contents);

@@ -11,6 +11,7 @@ _Kind: TypeAlias = Literal["bytes", "float", "int64"]
 _Stop: TypeAlias = Literal["more", "full", "header", "payload", "limit"]
 
 MAX_RECORD_BYTES: int
+MAX_FEATURES: int
 
 class BadRecord(Exception):
     """Raised with `(index, cause)`: the record at that index of a chunk does not decode."""
@@ -106,7 +107,7 @@ class Decoder:
     def canonical(self, chunk: Chunk) -> Chunk:
         """The selected features, written so that equal messages have equal bytes."""
     def survey(self, chunk: Chunk) -> list[Tally]:
-        """What each selected feature holds in this chunk."""
+        """What each selected feature holds in this chunk, up to one more than `MAX_FEATURES`."""
     def columns(
         self,
         chunk: Chunk,
@@ -162,11 +163,10 @@ class Columns:
 class Encoder:
     """Encodes Examples or SequenceExamples, and holds each feature to its first kind.
 
-    A row that cannot be encoded is a `BadRecord`, and leaves no trace. With `from_text`, a double
-    counts as unchanged if it is the shortest decimal of its float32.
+    A row that cannot be encoded is a `BadRecord`, and leaves no trace.
     """
 
-    def __init__(self, *, sequence: bool, from_text: bool = False) -> None: ...
+    def __init__(self, *, sequence: bool) -> None: ...
     def add(self, row: Mapping[str, Any]) -> int:
         """Holds the row's payload, and returns the bytes held."""
     def take(self) -> Chunk: ...

@@ -133,3 +133,27 @@ def test_file_that_shrinks_while_it_is_read_is_an_error(path, size):
     next(payloads)
     os.truncate(path, size)
     assert "shrank" in str(until_error(payloads)[1])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_forked_child_that_reads_on_does_not_move_the_parent(path):
+    payloads = tfrkit.open(path).payloads()
+    next(payloads)
+    child = multiprocessing.get_context("fork").Process(target=list, args=[payloads])
+    child.start()
+    child.join()
+    assert len(list(payloads)) == COUNT - 1
+
+
+def test_open_file_is_not_taken_for_a_list_of_paths(path):
+    with path.open("rb") as file, pytest.raises(tfrkit.Error, match="not an open file"):
+        tfrkit.open(file)
+
+
+def test_folder_that_is_linked_twice_is_read_once_and_a_pipe_in_it_not_at_all(tmp_path):
+    write_bytes(tmp_path / "real/data", frame(b"x"))
+    (tmp_path / "latest").symlink_to("real")
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.warns(UserWarning, match="passed over") as told:
+        assert tfrkit.open(tmp_path).count() == 1
+    assert len(told) == 2

@@ -125,3 +125,21 @@ def test_reading_goes_on_at_the_member_after_a_corrupt_one(tmp_path, compress):
 def test_damage_inside_the_compressed_data_is_skipped_as_in_a_plain_file(tmp_path):
     path = write_bytes(tmp_path / "data", gzip.compress(flipped(WHOLE, 20)))
     assert skipping(path)[0] == PAYLOADS[1:]
+
+
+def test_bad_trailer_is_not_reported_as_a_large_loss(tmp_path):
+    packed = gzip.compress(WHOLE)
+    _, [fault] = skipping(write_bytes(tmp_path / "data", flipped(packed, len(packed) - 6)))
+    assert fault.length <= 8
+
+
+def test_member_after_a_cut_one_is_read(tmp_path):
+    cut = gzip.compress(frame(b"first", bytes(50_000)), compresslevel=0)[:1000]
+    payloads, _ = skipping(write_bytes(tmp_path / "data", cut + gzip.compress(WHOLE)))
+    assert payloads == [b"first", *PAYLOADS]
+
+
+@pytest.mark.parametrize("position", [3, 10, 12, 20])
+def test_member_after_one_with_a_damaged_start_is_read(tmp_path, position):
+    data = flipped(gzip.compress(WHOLE), position) + gzip.compress(frame(b"last"))
+    assert skipping(write_bytes(tmp_path / "data", data))[0][-1:] == [b"last"]

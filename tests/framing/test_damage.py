@@ -202,3 +202,15 @@ def test_wrong_checksums_can_be_ignored_but_zeros_are_no_records(saved):
     assert tfr("-f", "--no-check-crc32", path).lines == [{"a": [1]}] * 2
     padded = tfr("-f", "--no-check-crc32", saved(unchecked + bytes(64)))
     assert (padded.status, len(padded.lines)) == (1, 1)
+
+
+def test_report_says_so_when_records_found_by_searching_end_in_a_cut(saved):
+    outer = overwritten(frame(example({"file": [INNER]})), 0, bytes(12))
+    _, faults = skipping(saved(frame(b"before") + outer[:-10]))
+    assert "may be nested" in faults[-1].cause
+
+
+def test_damaged_start_longer_than_the_search_costs_only_itself(saved):
+    path = saved(overwritten(frame(bytes(5 << 20)), 0, b"\xaa" * 12) + WHOLE)
+    assert "--skip-damaged" in str(until_error(tfrkit.open(path).payloads())[1])
+    assert skipping(path)[0] == PAYLOADS

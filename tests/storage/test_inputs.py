@@ -110,7 +110,8 @@ def test_link_loop_ends_and_broken_link_is_kept(tmp_path):
     make("d/a")
     (tmp_path / "d/loop").symlink_to(".")
     (tmp_path / "d/b").symlink_to("gone")
-    assert found("d") == ["d/a", "d/b"]
+    with pytest.warns(UserWarning, match="the same folder as d"):
+        assert found("d") == ["d/a", "d/b"]
     assert found("d/**/a") == ["d/a"]
 
 

@@ -61,7 +61,7 @@ class Options:
     @property
     def framing(self) -> Framing:
         skips = self.on_damage == "skip" or self.max_damaged is not None
-        return Framing(self.container, self.check_crc, skips)
+        return Framing(self.container, bool(self.check_crc), skips)
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -168,6 +168,7 @@ class Reader:
             if recognise:
                 items = self.decoding.recognising(items)
             results, compressed = process(windowed(items, skip, self.limit)), False
+            del items  # A traceback that held it would hold its file open.
             try:
                 for result in results:
                     if isinstance(result, Fault):

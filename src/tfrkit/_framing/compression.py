@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _INPUT_BYTES = 256 << 10
 _OUTPUT_BYTES = 1 << 20
 _TRIAL_BYTES = 1 << 10
-_MEMBER_START = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
+_MEMBER_STARTS = {"gzip": rb"\x1f\x8b\x08", "zlib": rb"\x78[\x01\x5e\x9c\xda]"}
 _WINDOW_BITS = {"gzip": 31, "zlib": 15}
 
 
@@ -42,8 +42,11 @@ def starts_to_inflate(head: bytes | memoryview, codec: str, size: int = 1) -> bo
 class Inflater:
     """The uncompressed bytes of `packed`. Damage ends them early and sets `failure`."""
 
-    def __init__(self, packed: Window, file: File) -> None:
+    def __init__(self, packed: Window, file: File, codec: str) -> None:
         self.failure: str | None = None
+        # The compressed bytes before this offset have been put to use.
+        self._used_to = 0
+        self._codec = codec
         self._packed = packed
         self._file = file
         self._pieces = self._inflate()
@@ -58,22 +61,24 @@ class Inflater:
         return count
 
     def resume(self) -> int:
-        """Goes on at the next member, if any. Returns the compressed bytes passed over."""
-        packed, start = self._packed, self._packed.offset
+        """Goes on at the next member, if any. Returns the compressed bytes that were lost.
+
+        The search starts at the last input, since a cut member may have run on into the next.
+        """
+        packed, start = self._packed, max(self._packed.offset, self._used_to)
         packed.advance(min(1, packed.held))
         while packed.need(_TRIAL_BYTES) or packed.held:
-            found = _MEMBER_START.search(packed.view())
+            found = re.search(_MEMBER_STARTS[self._codec], packed.view())
             if found is None:
                 packed.advance(packed.held if packed.ended else packed.held - 2)
                 continue
             packed.advance(found.start())
             packed.need(_TRIAL_BYTES)
-            codec = claimed_codec(packed.view())
-            if codec and starts_to_inflate(packed.view(), codec, _OUTPUT_BYTES):
+            if starts_to_inflate(packed.view(), self._codec, _OUTPUT_BYTES):
                 break
             packed.advance(1)
         self.failure, self._pieces = None, self._inflate()
-        return packed.offset - start
+        return max(0, packed.offset - start)
 
     def _inflate(self) -> Iterator[bytes]:
         while self.failure is None and (self._packed.need(3) or self._packed.held):
@@ -92,7 +97,7 @@ class Inflater:
         inflater, produced = _decompressor(codec), 0
         # A header must arrive in one piece; the inflater does not resume within one reliably.
         packed.need(32)
-        while packed.need(1):
+        while True:
             given = packed.view(0, _INPUT_BYTES)
             try:
                 for piece in _feed(inflater, given):
@@ -101,10 +106,13 @@ class Inflater:
             except IsalError:
                 yield from self._salvage(codec, start, given, produced)
                 return f"the {codec} data is corrupt"
-            packed.advance(len(given) - len(inflater.unused_data))
             if inflater.eof:
+                packed.advance(len(given) - len(inflater.unused_data))
                 return None
-        return f"truncated: the {codec} data ends early"
+            if not packed.need(len(given) + 1):
+                self._used_to = packed.offset + len(given)
+                return f"truncated: the {codec} data ends early"
+            packed.advance(len(given))
 
     def _salvage(self, codec: str, start: int, given: memoryview, seen: int) -> Iterator[bytes]:
         """What the call that failed had inflated: the member again, its end a byte at a time."""
@@ -117,7 +125,9 @@ class Inflater:
             for offset in range(start, stop, _INPUT_BYTES):
                 block = memoryview(self._file.read_range(offset, min(_INPUT_BYTES, stop - offset)))
                 yield from (block[at : at + 4096] for at in range(0, len(block), 4096))
-            yield from (given[at : at + 1] for at in range(len(given)))
+            for at in range(len(given)):
+                self._used_to = stop + at
+                yield given[at : at + 1]
 
         saved = bytearray()
         try:

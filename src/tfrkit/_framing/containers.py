@@ -21,7 +21,11 @@ _GRAPH_START = rb"\x0a" + _VARINT + rb"\x0a" + _VARINT + rb"[\w./>-]+\x12[\x01-\
 
 
 class ForeignFileError(Exception):
-    """The file holds no records that we can find. The text says what it is instead."""
+    """The file is of another format, which the text names."""
+
+
+class NoRecordFoundError(ForeignFileError):
+    """The start of the file holds no record, and has no signature either."""
 
 
 def find_compression(window: Window) -> str | None:
@@ -34,7 +38,9 @@ def find_compression(window: Window) -> str | None:
     # No zlib stream starts with the four zeros that end a length; a damaged header may.
     if codec == "zlib" and head[4:8] == bytes(4):
         return None
-    return codec if starts_to_inflate(head, codec) else None
+    if starts_to_inflate(head, codec):
+        return codec
+    return codec if codec == "gzip" and not mended_size(window) else None
 
 
 def find_container(window: Window, *, check_crc: bool) -> str:
@@ -60,7 +66,7 @@ def find_container(window: Window, *, check_crc: bool) -> str:
     is_cut_header = len(head) < HEADER_BYTES and looks_like in (None, "all zeros")
     if is_cut_header or (not check_crc and _starts_with_length(head)):
         return "tfrecord"
-    raise ForeignFileError(_describe(head, looks_like))
+    raise NoRecordFoundError(_describe(head, looks_like))
 
 
 def paddle_header(window: Window) -> tuple[bytes, int] | None:
@@ -79,14 +85,18 @@ def _starts_with_length(head: bytes) -> bool:
 
 def _describe(head: bytes, looks_like: str | None) -> str:
     if looks_like == "all zeros" and len(head) == _SEARCHED_BYTES:
-        return "its first 4 MB are all zeros (`--container tfrecord --skip-damaged` looks further)"
+        return "its first 4 MB are all zeros (--skip-damaged looks further)"
     if looks_like:
         return f"it is {looks_like}"
     if codec := claimed_codec(head):
         return f"it starts like {codec} data, which is corrupt or compressed twice"
     if _starts_with_length(head):
-        return "its checksums are wrong (`tfr --no-check-crc32` reads it without them)"
+        return (
+            "its first checksums are wrong (--skip-damaged looks for intact records, and"
+            " `tfr --no-check-crc32` reads without checksums)"
+        )
     return (
         f"it starts with the bytes {head[:8].hex(' ')}"
-        " (for protobuf messages, try `--container delimited` or `--container message`)"
+        " (--skip-damaged looks further; for protobuf"
+        " messages, try `--container delimited` or `--container message`)"
     )

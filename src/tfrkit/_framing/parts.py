@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import Fault, StorageError, counted
@@ -85,24 +86,45 @@ def _read(part: Part, framing: Framing, meter: Meter) -> Iterator[Item]:
         window = Window(_Metered(stream, part, meter.task), part.offset, size)
         is_whole = part.offset == 0 and part.end is None
         compression = containers.find_compression(window) if is_whole else None
-        inflater = Inflater(window, file) if compression else None
+        inflater = Inflater(window, file, compression) if compression else None
         if inflater:
             window = Window(inflater, expected=size and 16 * size)
+        origin = Origin(file.path, framing.container if is_whole else "tfrecord", compression)
         try:
-            container = framing.container if is_whole else "tfrecord"
-            if container == "auto":
+            if origin.container == "auto":
                 container = containers.find_container(window, check_crc=framing.check_crc)
+                origin = replace(origin, container=container)
         except containers.ForeignFileError as foreign:
-            if framing.skip_damage:
-                window.drain()
-            inside = f"inside the {compression} data, " if compression else ""
-            cause = f"not a TFRecord file: {inside}{foreign}"
-            yield Fault(file.path, None, 0, window.offset if framing.skip_damage else size, cause)
+            yield from _unrecognised(part, window, origin, inflater, framing, foreign)
         else:
-            origin = Origin(file.path, container, compression, _take_header(window, container))
+            origin = replace(origin, header=_take_header(window, origin.container))
             yield origin
             yield from _records(part, window, origin, inflater, framing)
         meter.uncompressed += window.offset - part.offset
+
+
+def _unrecognised(
+    part: Part,
+    window: Window,
+    origin: Origin,
+    inflater: Inflater | None,
+    framing: Framing,
+    foreign: containers.ForeignFileError,
+) -> Iterator[Item]:
+    """A file with no signature may yet be a TFRecord file with a long stretch of damage."""
+    origin = replace(origin, container="tfrecord")
+    is_corrupt = inflater is not None and inflater.failure is not None
+    if isinstance(foreign, containers.NoRecordFoundError) and (framing.skip_damage or is_corrupt):
+        items = _records(part, window, origin, inflater, replace(framing, check_crc=True))
+        first = list(islice(items, 2))
+        if len(first) == 2 or is_corrupt:
+            yield from chain([origin], first, items)
+            return
+    if framing.skip_damage:
+        window.drain()
+    inside = f"inside the {origin.compression} data, " if origin.compression else ""
+    lost = window.offset if framing.skip_damage else part.stored_bytes
+    yield Fault(origin.path, None, 0, lost, f"not a TFRecord file: {inside}{foreign}")
 
 
 def _take_header(window: Window, container: str) -> bytes | None:

@@ -48,7 +48,9 @@ class TFRecordScan:
         self._origin = origin
         self._inflater = inflater
         self._number = number
-        self._searched_to: int | None = None
+        # Where reading went on after the last fault, and whether that was found by searching.
+        self._resumed_at: int | None = None
+        self._guessed = False
 
     def items(self, *, check_crc: bool, skip: bool) -> Iterator[Chunk | Fault]:
         pending: Fault | None = None
@@ -91,28 +93,27 @@ class TFRecordScan:
     def _pass(self, fault: Fault, stop: str, size: int) -> Fault:
         """Moves on to the next record, and says how much that cost."""
         window, start = self._window, self._window.offset
-        cause, unread = fault.cause, 0
-        # Contents that were taken for records end in bytes that are no header.
-        if self._searched_to is not None and stop != "payload" and not size:
-            cause += (
-                f"; the records from byte {self._searched_to:,} to here were found by searching,"
-                " and may be nested in a damaged record's payload"
-            )
-            self._searched_to = None
-        if stop != "more":
-            is_certain = (
-                resync.pass_bad_payload(window, size)
-                if stop == "payload"
-                else resync.pass_bad_header(window)
-            )
-            if not is_certain:
-                self._searched_to = window.offset
+        cause, unread, is_certain = fault.cause, 0, False
+        if stop == "payload":
+            is_certain = resync.pass_bad_payload(window, size)
+        elif stop != "more":
+            is_certain = resync.pass_bad_header(window)
         elif self._inflater and self._inflater.failure:
             window.advance(window.held)
             unread, window.ended = self._inflater.resume(), False
         elif resync.pass_cut_record(window, size):
             cause += "; the records that follow may be nested in its payload"
-        return replace(fault, length=window.offset - start + unread, cause=cause)
+        length = window.offset - start
+        # A payload's contents that were taken for records end in a fault, such as its checksum.
+        if self._resumed_at not in (None, start) and (
+            self._guessed or length == resync.FOOTER_BYTES
+        ):
+            cause += (
+                f"; the records from byte {self._resumed_at:,} to here may be nested in a damaged"
+                " record's payload"
+            )
+        self._resumed_at, self._guessed = window.offset, not is_certain
+        return replace(fault, length=length + unread, cause=cause)
 
 
 def _joined(earlier: Fault | None, fault: Fault) -> Fault:

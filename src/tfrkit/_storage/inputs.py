@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
@@ -75,6 +76,8 @@ def find_inputs(
     With `every_split`, no `split` means all of them. With `allow_missing`, shards that a set
     lacks are listed and not raised.
     """
+    if isinstance(paths, io.IOBase):
+        raise UsageError("give a path or a URL, not an open file. Standard input is '-'.")
     given = [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
     if not given or "" in given:
         raise UsageError("no input was given: the path, or the list of paths, is empty.")
@@ -105,6 +108,10 @@ def _find_exactly(place: tuple[Store, str]) -> File | Folder | None:
         if is_pattern(location) or parse_shard_set(split_name(location)[1]):
             return None
         raise
+
+
+def _pass_over(entry: File | Folder, reason: str) -> None:
+    warnings.warn(f"{entry.path}: passed over, as {reason}.", stacklevel=2)
 
 
 def _missing_error(missing: list[str]) -> StorageError:
@@ -152,7 +159,7 @@ class _Search:
         if isinstance(entry, File):
             self._add_file(entry)
             return
-        found = list(self._walk(store, entry, "", frozenset()))
+        found = list(self._walk(store, entry, "", {}))
         versions = [item for item, _ in found if isinstance(item, TfdsFolder)]
         newest = newest_versions(versions)
         if versions and len(versions) == len(found):
@@ -165,9 +172,10 @@ class _Search:
                 self._add_tfds(item, relative)
 
     def _walk(
-        self, store: Store, folder: Folder, relative: str, within: frozenset[Hashable]
+        self, store: Store, folder: Folder, relative: str, seen: dict[Hashable, str]
     ) -> Iterator[tuple[File | TfdsFolder, str]]:
-        if folder.identity in within:  # A link back to a folder that is being read.
+        if (first := seen.setdefault(folder.identity, folder.path)) != folder.path:
+            _pass_over(folder, f"it is the same folder as {first}")
             return
         entries = store.list(folder.path)
         if tfds := as_tfds_folder(store, folder.path, entries):
@@ -178,14 +186,14 @@ class _Search:
         self.missing += (join(folder.path, name) for name in absent)
         for entry in wanted:
             below = join(relative, entry.name)
-            if isinstance(entry, File):
+            if isinstance(entry, File) and entry.is_pipe:
+                _pass_over(entry, "it is a pipe or a device")
+            elif isinstance(entry, File):
                 yield entry, below
             elif is_unfinished(entry.name):
-                warnings.warn(
-                    f"{entry.path}: passed over, as TFDS never finished it.", stacklevel=2
-                )
+                _pass_over(entry, "TFDS never finished it")
             else:
-                yield from self._walk(store, entry, below, within | {folder.identity})
+                yield from self._walk(store, entry, below, seen)
 
     def _add_tfds(self, folder: TfdsFolder, relative: str) -> None:
         folder, windows = folder.choose(self.split)

@@ -47,12 +47,26 @@ class _LocalStream(Stream):
         self._handle.close()
 
 
+class _PositionedStream(_LocalStream):
+    """Keeps its own position, since the descriptor's is shared with any process forked from us."""
+
+    def __init__(self, handle: io.FileIO, path: str, position: int) -> None:
+        super().__init__(handle, path)
+        self._position = position
+
+    def readinto(self, buffer: memoryview) -> int:
+        try:
+            count = os.preadv(self._handle.fileno(), [buffer], self._position)
+        except OSError as error:
+            raise storage_error(self._path, error) from error
+        self._position += count
+        return count
+
+
 class LocalFile(File):
     def open(self, offset: int = 0) -> Stream:
         with naming(self.path):
-            handle = io.FileIO(self.location)
-            handle.seek(offset)
-        return _LocalStream(handle, self.path)
+            return _PositionedStream(io.FileIO(self.location), self.path, offset)
 
     def read_range(self, offset: int, length: int) -> bytes:
         try:
