@@ -115,6 +115,8 @@ def test_other_messages_are_measured_leaf_by_leaf(corpus):
     tags = [value["tag"] for event in events for value in event.get("summary", {}).get("value", [])]
     assert found["summary/value/tag"]["distinct"] == len(set(tags))
     assert found["summary/value/tag"]["missing"] == sum("summary" not in event for event in events)
+    assert found["log_message/message"]["count"] == 0
+    assert "log_message" not in tfr("stats", path).out
 
 
 def test_sample_says_that_it_is_one(taxi):
@@ -126,8 +128,8 @@ def test_empty_file_has_no_figures():
 
 
 def test_snapshots_follow_the_records_read(tmp_path):
-    for shard in range(2):
-        write_records(tmp_path / str(shard), [example({"a": [shard]})])
-    snapshots = [seen.snapshot() for seen in accumulate(open_reader(tmp_path, Options()))]
+    payloads = [example({"a": [n], "pad": [bytes(9 << 20)]}) for n in range(2)]
+    reader = open_reader(write_records(tmp_path / "data", payloads), Options())
+    snapshots = [seen.snapshot() for seen in accumulate(reader)]
     assert [snapshot.records for snapshot in snapshots] == [0, 1, 2]
     assert [snapshot.features["a"].histogram.counts for snapshot in snapshots[1:]] == [[1], [1, 1]]

@@ -28,6 +28,11 @@ def test_keys_of_a_later_version_are_ignored(tmp_path):
     assert read_schema(saved).features["a"].kind == "float"
 
 
+def test_whole_number_with_a_point_is_a_count(tmp_path):
+    saved = write_bytes(tmp_path / "schema", b'{"records": 3.0, "features": {}}')
+    assert repr(read_schema(saved).records) == "3"
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

@@ -59,11 +59,16 @@ def _true_shapes(row: Row, declared: Declared | None) -> dict[str, str]:
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """A message's values under their paths, such as `examples/0/label`."""
+    """A message's values under their paths, such as `examples/0/label`.
+
+    An empty list or map is left out, since a message cannot tell it from one that is not set.
+    """
     members: list[tuple[Any, Any]]
-    if isinstance(value, Mapping) and (value or not name):
+    if isinstance(value, Mapping):
         members = sorted(value.items())
-    elif isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
+    elif isinstance(value, list) and (
+        not value or any(isinstance(item, Mapping) for item in value)
+    ):
         members = list(enumerate(value))
     else:
         yield name, value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,6 +21,8 @@ from tfrkit._schema.schema_file import schema_to_json
 if TYPE_CHECKING:
     from tfrkit._storage.inputs import Inputs
     from tfrkit.tfds._declared import Declared
+
+_TYPE_WIDTH, _MORE = 400, " ... (whole in --json)"
 
 
 @click.command("schema")
@@ -76,7 +79,8 @@ def _lines(schema: Schema) -> Iterator[str]:
     yield heading(schema.records, schema.record_type, schema.sampled)
     if schema.columns:
         yield ""
-        yield from table([("column", "type"), *schema.columns.items()], "<<")
+        types = (shorten(text, _TYPE_WIDTH, placeholder=_MORE) for text in schema.columns.values())
+        yield from table([("column", "type"), *zip(schema.columns, types, strict=True)], "<<")
     for title, features in (("feature", schema.features), ("feature list", schema.feature_lists)):
         if features:
             yield ""

@@ -54,10 +54,16 @@ def _lines(stats: Stats) -> Iterator[str]:
         yield "~ marks what is approximate."
     if stats.records:
         yield from _block("Record sizes in bytes", _spread_rows(stats.record_sizes))
+    unset = 0
     for note, group in (("", stats.features), (" feature list", stats.feature_lists)):
         for name, feature in group.items():
+            if feature.missing == stats.records and feature.kind:
+                unset += 1  # Only a message's definition gives a kind to what no record has.
+                continue
             title = f"{one_line(name)} ({feature.kind or 'no kind'}{note})"
             yield from _block(title, _feature_rows(feature))
+    if unset:
+        yield from ("", f"Set in no record: {counted(unset, 'field')}, which --json lists.")
 
 
 def _block(title: str, rows: Iterator[tuple[str, str]]) -> list[str]:

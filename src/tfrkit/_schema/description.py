@@ -52,6 +52,6 @@ def _what(data: bytes, row: Mapping[str, Any], name: str) -> str | None:
 
 def _raw_text(raw: RawShape) -> str:
     sizes = "x".join(map(str, raw.shape))
-    is_image = len(raw.shape) == 2 or (len(raw.shape) == 3 and raw.shape[2] <= 4)
+    is_image = len(raw.shape) == 2 or (len(raw.shape) == 3 and min(raw.shape[::2]) <= 4)
     each = "" if raw.item_size == 1 else f" of {raw.item_size} bytes"
     return f"raw {'pixels' if is_image else 'values'} {sizes}{each} (by {', '.join(raw.sources)})"

@@ -6,7 +6,6 @@ Each feature is checked and shaped once for a whole chunk, and batches are views
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 from tfrkit._records.base import FeatureType, RecordType
 from tfrkit._records.example import SequenceExample
-from tfrkit._schema.ragged import cut
+from tfrkit._schema.ragged import divide
 from tfrkit._schema.schema import Kind
 from tfrkit._schema.shaping import Source, shaped
 from tfrkit._schema.spec import FixedLenSequenceFeature
@@ -53,20 +52,21 @@ class Parser:
         columns = record_type.decoder.columns(
             record_type.examples(chunk), self._wanted, closed=False
         )
-        spans = list(pairwise([*range(0, len(chunk), batch_size), len(chunk)]))
+        bounds = [*range(0, len(chunk), batch_size), len(chunk)]
+        count = len(bounds) - 1
         source = Source(columns, self._numbers, self._sequence)
         groups: dict[str, dict[str, list[Any]]] = {name: {} for name in (*_GROUPS, "lengths")}
         for entry in self._entries:
             rows = shaped(source, entry)
-            parts: list[Any] = [cut(rows, start, stop) for start, stop in spans]
+            parts = divide(rows, bounds)
             if isinstance(entry.feature, FixedLenSequenceFeature):
                 if entry.is_list:
                     steps = np.diff(rows.row_splits).astype(np.int64)
-                    groups["lengths"][entry.name] = [steps[start:stop] for start, stop in spans]
+                    groups["lengths"][entry.name] = divide(steps, bounds)
                 parts = _padded(parts, entry.feature.default_value)
             groups[_GROUPS[entry.is_list]][entry.name] = parts
-        batches = {name: _by_batch(group, len(spans)) for name, group in groups.items()}
-        return _by_batch(batches, len(spans)) if self._sequence else batches["context"]
+        batches = {name: _by_batch(group, count) for name, group in groups.items()}
+        return _by_batch(batches, count) if self._sequence else batches["context"]
 
 
 def _is_for_sequences(spec: object, record_type: FeatureType) -> bool:

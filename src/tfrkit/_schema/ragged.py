@@ -45,13 +45,16 @@ class Ragged:
         return dense
 
 
-def cut(rows: NDArray[Any] | Ragged, start: int, stop: int) -> NDArray[Any] | Ragged:
-    """Rows `start` to `stop`, sharing their values."""
+def divide(rows: NDArray[Any] | Ragged, bounds: list[int]) -> list[Any]:
+    """The rows between each bound and the next, sharing their values. The bounds span them all."""
+    if len(bounds) == 2:
+        return [rows]
     if not isinstance(rows, Ragged):
-        return rows[start:stop]
-    splits = rows.row_splits[start : stop + 1]
-    first = splits[0]
-    return Ragged(cut(rows.values, first, splits[-1]), splits - first)
+        return [rows[start:stop] for start, stop in pairwise(bounds)]
+    splits = rows.row_splits
+    firsts = splits[bounds].tolist()
+    parts = zip(divide(rows.values, firsts), pairwise(bounds), firsts, strict=False)
+    return [Ragged(part, splits[start : stop + 1] - first) for part, (start, stop), first in parts]
 
 
 def splits_of(lengths: NDArray[Any], dtype: Any = np.int64) -> NDArray[Any]:

@@ -88,7 +88,8 @@ def read_schema(path: str | os.PathLike[str]) -> Schema:
     try:
         if len(data) > MAX_SCHEMA_BYTES:
             raise ValueError(f"it is over the limit of {MAX_SCHEMA_BYTES >> 20} MiB")
-        return schema_from_json(json.loads(data, object_pairs_hook=_without_repeats))
+        document = json.loads(data, parse_float=_number, object_pairs_hook=_without_repeats)
+        return schema_from_json(document)
     except json.JSONDecodeError as error:
         cause = f"it is not JSON at line {error.lineno}, column {error.colno}: {error.msg}"
     except UnicodeError:
@@ -98,6 +99,12 @@ def read_schema(path: str | os.PathLike[str]) -> Schema:
     except ValueError as error:
         cause = str(error)
     raise UsageError(f"{path}: not a schema: {cause}.\n`tfr schema --json IN` prints one.")
+
+
+def _number(text: str) -> float:
+    """Some tools write the count 3 as `3.0`."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -28,14 +28,15 @@ class Table(NamedTuple):
 
 
 def _run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
-    starts = np.ones(len(ordered), bool)
+    starts = np.empty(len(ordered), bool)
+    starts[0] = True
     np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
-    return np.flatnonzero(starts)
+    return starts.nonzero()[0]
 
 
 def tabulate(ordered: NDArray[Any]) -> Table:
     starts = _run_starts(ordered)
-    return Table(ordered[starts], np.diff(starts, append=len(ordered)))
+    return Table(ordered[starts], np.concatenate([starts[1:], [len(ordered)]]) - starts)
 
 
 def combine(tables: Sequence[Table]) -> Table:
@@ -64,7 +65,8 @@ class Frequencies:
     def merge(self, other: Frequencies) -> None:
         self.is_exact &= other.is_exact
         self._keep(combine([self.table, other.table]))
-        hashes = np.sort(np.concatenate([self._hashes, other._hashes]))
+        # A stable sort merges ordered runs in one sweep.
+        hashes = np.sort(np.concatenate([self._hashes, other._hashes]), kind="stable")
         self._hashes = hashes[_run_starts(hashes)[:CAPACITY]]
 
     def distinct(self) -> int:
