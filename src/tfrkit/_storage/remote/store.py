@@ -30,7 +30,7 @@ from tfrkit._storage.remote.threads import concurrently
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_REQUESTS_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 32
 _ALIASES = {"s3a": "s3", "gcs": "gs"}
 
 
