@@ -5,6 +5,7 @@ import pytest
 from pyarrow import json as arrow_json
 
 import tfrkit
+
 from support import needs
 from support.command import tfr
 from support.examples import example, sequence_example, write_examples
@@ -122,7 +123,7 @@ NESTED = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:no blob was found")
+@pytest.mark.filterwarnings("ignore:no blob was found", "ignore:these records are protobuf")
 @pytest.mark.parametrize("payloads", NESTED.values(), ids=NESTED)
 def test_images_are_found_inside_other_messages(tmp_path, out, payloads):
     tfrkit.extract(write_records(tmp_path / "in", payloads(picture("JPEG"))), out)

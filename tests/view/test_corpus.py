@@ -5,11 +5,12 @@ import json
 import pytest
 
 import tfrkit
-from support import needs
 from tfrkit._dataset.options import Options
 from tfrkit._view.details import details
 from tfrkit._view.library import Library
 from tfrkit._view.pages import page
+
+from support import needs
 
 FILES = [
     row["path"]
@@ -18,6 +19,7 @@ FILES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:these records are protobuf messages")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_the_first_records_are_shown_in_brief_and_in_full(path):
     with Library([str(path)], Options()) as library:

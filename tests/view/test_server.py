@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tfrkit
+
 from support import needs
 from support.command import tfr
 from support.examples import example, write_examples

@@ -116,6 +116,7 @@ class _Extraction:
 
     def _others(self, contents: Contents, written: Container[Path], step: int | None) -> Row:
         """A step's blob comes with that step's values, and not with the whole episode's."""
+        members: list[tuple[str, Path, Any]]
         members = [(name, (False, name), value) for name, value in contents.features.items()]
         for name, values in contents.steps.items():
             if step is None:

@@ -52,7 +52,7 @@ def find_boxes(record: Record, size: tuple[int, int] | None) -> Boxes:
 
 def stated_size(record: Record) -> tuple[int, int] | None:
     """The size that a detection record gives for its picture."""
-    sides = [record.contents.features.get(f"image/{side}") for side in ("width", "height")]
+    sides = [record.contents.features.get(f"image/{side}", ()) for side in ("width", "height")]
     sizes = [np.ravel(side) for side in sides if _is_numbers(side)]
     if len(sizes) == 2 and all(len(size) == 1 and 1 <= size[0] < 2**31 for size in sizes):
         return int(sizes[0][0]), int(sizes[1][0])

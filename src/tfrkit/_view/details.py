@@ -54,6 +54,15 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype != object
 
 
+def _type_name(value: Any) -> str:
+    """A message's numbers come as Python's, which do not tell how wide the field is."""
+    if isinstance(value, np.ndarray | np.generic):
+        return str(value.dtype.name)
+    if isinstance(value, list):
+        return _type_name(value[0])
+    return "string" if isinstance(value, str) else type(value).__name__
+
+
 def _stacked(steps: Any) -> Any:
     """A feature list as one array, if its steps are alike."""
     if not isinstance(steps, list) or not steps:
@@ -101,6 +110,8 @@ class _Tree:
             return node | tensor | {"key": key_of(self.in_steps, (*path, 0))}
         if _text_shape(value) is not None:
             return node | self._items(path, value)
+        if len(value) == 1 and isinstance(value[0], Mapping):
+            return self.node(f"{name}/0", (*path, 0), value[0])
         members = enumerate(value[:_MOST_ITEMS])
         children = [self.node(str(at), (*path, at), item) for at, item in members]
         return node | {
@@ -136,7 +147,7 @@ class _Tree:
             array = np.array(value, np.uint64)
         name, first = name_of(path), array.flat[:_MOST_NUMBERS]
         return {
-            "type": array.dtype.name,
+            "type": _type_name(value),
             "shape": list(array.shape),
             "numbers": [self._number_text(name, number) for number in first],
             "count": array.size,
@@ -154,7 +165,7 @@ class _Tree:
     def _items(self, path: Path, value: Any) -> Node:
         found = list(islice(walk(value, path), _MOST_ITEMS))
         return {
-            "type": "string" if found and isinstance(found[0][1], str) else "bytes",
+            "type": _type_name(found[0][1]) if found else "list",
             "shape": _text_shape(value),
             "items": [self._item(at, item) for at, item, _ in found],
             "count": sum(1 for _ in walk(value)),

@@ -16,6 +16,7 @@ from tfrkit._view.record import Record
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _BRIEF_VALUES = 8
+_BRIEF_REPEATS = 3
 _BRIEF_CHARACTERS = 160
 _HEX_BYTES = 16
 
@@ -67,9 +68,10 @@ def brief(record: Record, name: str, value: Any) -> dict[str, Any]:
     first = list(islice(scalars(value), _BRIEF_VALUES))
     count = sum(getattr(found, "size", 1) for _, found, _ in walk(value))
     texts = [scalar_text(record, name, each) for each in first]
+    texts = [text or '""' for text in texts] if count > 1 else texts
     text = ", ".join(texts) + (", …" if count > len(first) else "")
     style = _style(record, name, first[:1])
-    if style != "number" and count > 1 and len(set(texts)) == 1:
+    if style != "number" and count > _BRIEF_REPEATS and len(set(texts)) == 1:
         text = f"{texts[0]}, …"
     if len(text) > _BRIEF_CHARACTERS:
         text = text[:_BRIEF_CHARACTERS] + "…"

@@ -37,12 +37,21 @@ export const colour = (index) => `var(--colour-${index % COLOURS})`;
 
 /** What stands in place of content that is absent, on its way, or failed. */
 export function notice(heading, ...more) {
-  return el("div.notice", {}, el("h2", {}, heading), more.map((line) => el("p", {}, line)));
+  return el(
+    "div.notice",
+    {},
+    el("h2", {}, heading),
+    more.map((line) => el("p", {}, line)),
+  );
 }
 
 /** A long one wraps after a slash. */
 export function featureName(name) {
-  return el("code", {}, name.split(/(?<=\/)/).map((part) => [part, el("wbr")]));
+  return el(
+    "code",
+    {},
+    name.split(/(?<=\/)/).map((part) => [part, el("wbr")]),
+  );
 }
 
 /** A value in brief, as the server gives it. */

@@ -30,7 +30,9 @@ export async function showList(address, show, signal) {
     page = await ask("page", { start: page.next, count, feature, test, value }, signal);
     records.push(...page.records);
     page.searching = !page.full && page.next !== null && records.length < PAGE_RECORDS;
-    for (const { name } of records.flatMap((record) => record.cells)) featureNames.add(name);
+    for (const { name, style } of page.records.flatMap((record) => record.cells)) {
+      if (style !== "blob") featureNames.add(name);
+    }
     lastShown = { address, numbers: records.map((record) => record.number) };
     draw(address, records, page, show);
   } while (page.searching);
@@ -72,14 +74,24 @@ function filterForm(address) {
     go({ layout: address.layout, feature: feature.value, test: test.value, value: value.value });
   };
   const clear = el("a", { href: link({ layout: address.layout }) }, "Clear");
-  const controls = [feature, test, value, el("button", {}, "Filter"), "feature" in address && clear];
+  const controls = [
+    feature,
+    test,
+    value,
+    el("button", {}, "Filter"),
+    "feature" in address && clear,
+  ];
   return el("form.filter", { submit }, names.length > 0 && controls);
 }
 
 function layoutSwitch(address) {
   const choice = (label, layout) => {
     const isChosen = address.layout === layout;
-    return el("a", { href: link({ ...address, layout }), "aria-current": isChosen && "true" }, label);
+    return el(
+      "a",
+      { href: link({ ...address, layout }), "aria-current": isChosen && "true" },
+      label,
+    );
   };
   return el("nav", {}, choice("Gallery", undefined), choice("Table", "table"));
 }
@@ -103,6 +115,7 @@ function pager(address, records, page) {
 
 function extent(records, isFiltered, page) {
   const span = `${grouped(records[0].number)}–${grouped(records.at(-1).number)}`;
-  if (page.searching) return `${grouped(records.length)} found, searching at ${grouped(page.next)}…`;
+  if (page.searching)
+    return `${grouped(records.length)} found, searching at ${grouped(page.next)}…`;
   return isFiltered ? `${counted(records.length, "record")} among ${span}` : `Records ${span}`;
 }

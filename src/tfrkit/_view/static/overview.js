@@ -15,15 +15,25 @@ function tiles(summary) {
     tile(summary.counted ? "records" : "records so far", grouped(summary.records)),
     tile("stored", summary.size),
     tile("features", grouped(summary.features.length)),
-    tile("record type", summary.recordType),
-    tile("damaged places", grouped(summary.faults)),
+    tile("record type", summary.recordType.replaceAll("_", " ")),
+    tile("places with damage", grouped(summary.faults)),
   );
 }
 
 function damage({ damage: faults, faults: count }) {
-  const more = count > faults.length && el("p", {}, "`tfr verify` lists the rest.");
-  const list = el("ul", {}, faults.map((fault) => el("li", {}, fault)));
-  const advice = el("p", {}, "The viewer shows the intact records. `tfr repair` saves them.");
+  const more =
+    count > faults.length && el("p", {}, el("code", {}, "tfr verify"), " lists them all.");
+  const list = el(
+    "ul",
+    {},
+    faults.map((fault) => el("li", {}, fault)),
+  );
+  const advice = el(
+    "p",
+    {},
+    "You see the intact records. To save them: ",
+    el("code", {}, "tfr repair"),
+  );
   return el("section.panel.alert", {}, el("h2", {}, "Damage"), list, more, advice);
 }
 
@@ -31,7 +41,12 @@ function commonValues({ name: feature, common, canFilter }) {
   const bars = common.map(({ text, count, share, value }) => {
     const href = canFilter && value !== null && link({ feature, test: "is", value });
     const attributes = { href, title: text, style: { "--share": percent(share) } };
-    return el("a.bar", attributes, el("span", {}, text || "(empty)"), el("span", {}, grouped(count)));
+    return el(
+      "a.bar",
+      attributes,
+      el("span", {}, text || "(empty)"),
+      el("span", {}, grouped(count)),
+    );
   });
   return el("div", {}, bars);
 }
@@ -42,7 +57,11 @@ function featureCard(feature) {
     "div.panel.statistic",
     {},
     el("div.name", {}, featureName(name), el("span.type", {}, type)),
-    el("p.facts", {}, facts.map(([label, text]) => el("span", {}, `${label} `, el("b", {}, text)))),
+    el(
+      "p.facts",
+      {},
+      facts.map(([label, text]) => el("span", {}, `${label} `, el("b", {}, text))),
+    ),
     bins ? histogram(bins) : common && commonValues(feature),
     estimated && el("p.facts", {}, "The chart's counts are estimates."),
   );
@@ -50,9 +69,18 @@ function featureCard(feature) {
 
 function fileTable({ files, fileCount, split }) {
   const row = (tag, texts) =>
-    el("tr", {}, texts.map((text, at) => (split || at !== 1) && el(tag, {}, text)));
+    el(
+      "tr",
+      {},
+      texts.map((text, at) => (split || at !== 1) && el(tag, {}, text)),
+    );
   const rows = files.map((file) =>
-    row("td", [file.path, file.split, file.size, file.records === null ? "…" : grouped(file.records)]),
+    row("td", [
+      file.path,
+      file.split,
+      file.size,
+      file.records === null ? "…" : grouped(file.records),
+    ]),
   );
   const more = fileCount - files.length;
   return el(

@@ -9,7 +9,13 @@ const STEP_MILLISECONDS = 125;
 export function figure(reel, content) {
   const size = reel.frames[0].size?.join(" × ");
   const notes = (reel.notes ?? []).map((note) => el("p.warning", {}, note));
-  const caption = el("figcaption", {}, el("code", {}, reel.name), el("span.faint", {}, size), notes);
+  const caption = el(
+    "figcaption",
+    {},
+    el("code", {}, reel.name),
+    el("span.faint", {}, size),
+    notes,
+  );
   const ratio = reel.frames[0].size?.reduce((width, height) => width / height) ?? 1.5;
   return el(`figure.${reel.frames[0].kind}`, { style: { "--ratio": ratio } }, content, caption);
 }
@@ -76,20 +82,35 @@ function controls(length, update, signal) {
 }
 
 export function player(record, reels, tracks, signal) {
-  const lengths = [...reels.map((reel) => reel.frames.length), ...tracks.map((t) => t.cells.length)];
+  const lengths = [
+    ...reels.map((reel) => reel.frames.length),
+    ...tracks.map((t) => t.cells.length),
+  ];
   const length = Math.max(0, ...lengths);
   if (!length) return null;
   const screens = reels.map((reel) => screen(record, reel));
   const unseen = tracks.filter(({ name }) => !reels.some((reel) => reel.name === name));
   const lanes = unseen.map(track).sort((a, b) => b.weight - a.weight);
   const update = (step) => [...screens, ...lanes].forEach((part) => part.update(step));
-  const group = (tag, parts) => parts.length > 0 && el(tag, {}, parts.map((part) => part.element));
+  const group = (tag, parts) =>
+    parts.length > 0 &&
+    el(
+      tag,
+      {},
+      parts.map((part) => part.element),
+    );
   return el(
     "section.panel.player",
     {},
     group("div.stage", screens),
     controls(length, update, signal),
-    group("div.tracks", lanes.filter((lane) => lane.weight > 1)),
-    group("div.tracks.plain", lanes.filter((lane) => lane.weight <= 1)),
+    group(
+      "div.tracks",
+      lanes.filter((lane) => lane.weight > 1),
+    ),
+    group(
+      "div.tracks.plain",
+      lanes.filter((lane) => lane.weight <= 1),
+    ),
   );
 }

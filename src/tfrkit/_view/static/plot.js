@@ -12,7 +12,9 @@ function path(line) {
 
 /** Lines from 0 to 1 in a frame that names their least and greatest values. */
 export function plot({ lines, low, high, notFinite }) {
-  const paths = lines.map((line, at) => svg("path", { d: path(line), style: { stroke: colour(at) } }));
+  const paths = lines.map((line, at) =>
+    svg("path", { d: path(line), style: { stroke: colour(at) } }),
+  );
   return el(
     "div.plot",
     {},
@@ -24,6 +26,7 @@ export function plot({ lines, low, high, notFinite }) {
 }
 
 export function histogram({ counts, edges, low, high, unit }) {
+  if (low === high) return el("p.facts", {}, el("span", {}, `${unit} `, el("b", {}, low)));
   const tallest = Math.max(...counts);
   const bars = counts.map((count, at) => {
     const title = `${edges[at]} to ${edges[at + 1]}: ${grouped(count)}`;

@@ -35,7 +35,9 @@ export async function showRecord(address, show, signal) {
   const record = await ask("record", { record: address.record }, signal);
   const number = Number(address.record);
   const loose = record.reels.filter((reel) => !reel.inSteps);
-  const stills = loose.filter((reel) => reel.frames.length === 1).map((reel) => still(number, reel));
+  const stills = loose
+    .filter((reel) => reel.frames.length === 1)
+    .map((reel) => still(number, reel));
   const films = loose.filter((reel) => reel.frames.length > 1);
   const cameras = record.reels.filter((reel) => reel.inSteps);
   const features = record.features.map((node) => feature(number, node));

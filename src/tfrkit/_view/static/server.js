@@ -8,7 +8,7 @@ export function url(route, parameters) {
 
 export async function ask(route, parameters, signal) {
   const response = await fetch(url(route, parameters), { signal }).catch(() => {
-    throw new Error("The viewer does not answer. Is `tfr view` still running?");
+    throw new Error("The viewer does not answer. Is tfr view still running?");
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();

@@ -31,7 +31,13 @@ export function table(records) {
   const names = all.slice(0, MOST_COLUMNS);
   const headings = names.map((name) => el("th", { title: name }, heading(name)));
   const more = `${grouped(all.length - names.length)} more in each record`;
-  const head = el("tr", {}, el("th", {}, "#"), headings, all.length > names.length && el("th", {}, more));
+  const head = el(
+    "tr",
+    {},
+    el("th", {}, "#"),
+    headings,
+    all.length > names.length && el("th", {}, more),
+  );
   const body = records.map((record) => row(record, names));
   const whole = el("table", {}, el("thead", {}, head), el("tbody", {}, body));
   return el("div.panel.records", { style: { "--columns": names.length || 1 } }, whole);

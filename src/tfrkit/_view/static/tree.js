@@ -1,6 +1,6 @@
 // Every feature of a record, with nested messages as a tree.
 
-import { el, featureName, grouped } from "./dom.js";
+import { cell, el, featureName, grouped } from "./dom.js";
 import { plot } from "./plot.js";
 import { url } from "./server.js";
 
@@ -35,8 +35,7 @@ function numbers(record, node) {
 
 function item(record, { text, style, key }) {
   const link = key && valueLink(record, key, style === "blob" ? "Save" : "… Save all");
-  const value = text === "" ? el("span.value.none", {}, "empty text") : el(`span.value.${style}`, {}, text);
-  return el("div.item", {}, value, link);
+  return el("div.item", {}, cell({ text, style, count: 1 }), link);
 }
 
 function items(record, node) {
@@ -50,7 +49,7 @@ function items(record, node) {
 }
 
 function branch(record, node, depth) {
-  const open = depth < MOST_OPEN_DEPTH && node.children.length <= MOST_OPEN_CHILDREN;
+  const open = !depth || (depth < MOST_OPEN_DEPTH && node.children.length <= MOST_OPEN_CHILDREN);
   const summary = el("summary", {}, featureName(node.name), " ", signature(node));
   const children = node.children.map((child) => feature(record, child, depth + 1));
   return el("details.branch", { open }, summary, children, rest(record, node, node.children));

@@ -1,0 +1,79 @@
+"""How soon `tfr view` has its first page, on a small dataset and on one 100 times as large."""
+
+import http.client
+import json
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlencode, urlsplit
+
+from harness import TFR, Bench, print_table, wait_for
+
+_PAGE_RECORDS = 60
+
+
+class Visit(NamedTuple):
+    """Seconds from the start of the command, and the server's peak memory."""
+
+    page: float
+    count: float
+    statistics: float
+    peak_mb: float
+
+
+def run(bench: Bench) -> None:
+    head = ["Workload", "MB", "First page s", "Count s", "Statistics s", "Peak MB", "Page ratio"]
+    print_table("`tfr view`", head, rows(bench))
+
+
+def rows(bench: Bench) -> Iterator[list[str]]:
+    for name in ("images", "tabular"):
+        small = tenth(bench.workload(name), bench.folder / "tenth.tfrecord")
+        pages = []
+        for path in (small, bench.workload(name, 10)):
+            whole = visit(path, to_the_end=True)
+            others = (visit(path, to_the_end=False).page for _ in range(bench.repeats - 1))
+            pages.append(min([whole.page, *others]))
+            times = (f"{seconds:.2f}" for seconds in (pages[-1], whole.count, whole.statistics))
+            size, ratio = path.stat().st_size / 1e6, pages[-1] / pages[0]
+            yield [name, f"{size:,.0f}", *times, f"{whole.peak_mb:.0f}", f"{ratio:.2f}×"]
+        small.unlink()
+
+
+def tenth(path: Path, out: Path) -> Path:
+    count = int(subprocess.check_output([TFR, "count", path])) // 10
+    command = [TFR, "convert", path, "-n", str(count), "-o", out, "--force"]
+    subprocess.run(command, check=True, capture_output=True)
+    return out
+
+
+def visit(path: Path, *, to_the_end: bool) -> Visit:
+    """Asks for what the page asks for, in the same order. No browser is timed."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [TFR, "view", "--no-browser", path], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    try:
+        assert process.stdout
+        address = process.stdout.readline().decode().strip()
+        for card in json.loads(get(address, "/page", count=_PAGE_RECORDS))["records"]:
+            if card["cover"] and (key := card["cover"]["frames"][0].get("key")):
+                get(address, "/value", record=card["number"], key=key, shown=1)
+        page = count = time.perf_counter() - start
+        while to_the_end and not (overview := json.loads(get(address, "/overview")))["finished"]:
+            time.sleep(0.05)
+            count = count if overview["counted"] else time.perf_counter() - start
+        statistics = time.perf_counter() - start
+    finally:
+        process.send_signal(signal.SIGTERM)
+    return Visit(page, count, statistics, wait_for(process)[1])
+
+
+def get(address: str, route: str, **query: Any) -> bytes:
+    parts = urlsplit(address)
+    connection = http.client.HTTPConnection(parts.netloc)
+    connection.request("GET", f"{route}?{parts.query}&{urlencode(query)}")
+    return connection.getresponse().read()
