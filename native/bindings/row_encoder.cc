@@ -133,12 +133,18 @@ class RowWalker {
       const auto text = Utf8(value);
       if (!text) encoder_.Refuse("holds text with a lone surrogate, which UTF-8 cannot write");
       encoder_.AddBytes(*text);
+    } else if (PyArray_API != nullptr && PyArray_CheckExact(object)) {
+      AddArray(value, depth);
     } else if (PyByteArray_Check(object) || PyMemoryView_Check(object)) {
       AddOther(Own(PyBytes_FromObject(object)), depth);
     } else if (value.is_none()) {
       encoder_.Refuse("has None among its values");
     } else if (PyRange_Check(object) || PyFloat_Check(object) || nb::hasattr(value, "__array__")) {
       ImportNumPy();
+      if (PyArray_Check(object) && nb::hasattr(value, "mask") &&
+          nb::bool_(value.attr("mask").attr("any")())) {
+        encoder_.Refuse("has masked values");
+      }
       AddArray(Own(PyArray_FROM_O(object)), depth);
     } else {
       encoder_.Refuse("holds a " + TypeName(value) + ", which is not a number, text or bytes");
@@ -149,6 +155,7 @@ class RowWalker {
     PyArray_Descr* dtype = PyArray_DESCR(AsArray(array));
     const size_t size = PyArray_SIZE(AsArray(array));
     const auto as = [&](int type) {
+      if (dtype->type_num == type && PyArray_ISCARRAY_RO(AsArray(array))) return array;
       return Own(PyArray_FROM_OTF(array.ptr(), type, NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST));
     };
     if (PyDataType_ISINTEGER(dtype) || PyDataType_ISBOOL(dtype)) {
