@@ -1,6 +1,7 @@
 import tfrkit
 
-from support.command import tfr
+from support import command
+from support.in_process import tfr
 from support.numbered import flip, ids, index_text, places, write_numbered, write_shards
 from support.stores import s3
 
@@ -59,7 +60,7 @@ def test_compressed_file_is_refused_before_anything_is_written(tmp_path):
 
 
 def test_pipe_is_refused(tmp_path):
-    result = tfr("index", stdin=write_numbered(tmp_path / "a", range(3)).read_bytes())
+    result = command.tfr("index", stdin=write_numbered(tmp_path / "a", range(3)).read_bytes())
     assert result.status == 2
     assert "pipe" in result.err
 

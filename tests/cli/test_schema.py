@@ -5,8 +5,9 @@ import pytest
 
 import tfrkit
 
-from support.command import tfr
+from support import command
 from support.examples import Empty, example, sequence_example, write_examples
+from support.inspecting import tfr
 from support.records import frame, write_records
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
@@ -42,12 +43,12 @@ def test_features_that_some_records_lack_are_found(taxi):
 
 def test_bytes_are_text_or_images_only_if_all_are():
     rows = [{"text": ["é"], "image": [PNG], "other": [value]} for value in (b"a", b"\xff")]
-    features = schema(stdin=frame(*map(example, rows)))["features"]
+    features = schema(data=frame(*map(example, rows)))["features"]
     assert all(feature["content"] == name for name, feature in features.items())
 
 
 def test_empty_values_are_text_unless_beside_images():
-    features = schema(stdin=frame(example({"text": [""], "image": [PNG, b""]})))["features"]
+    features = schema(data=frame(example({"text": [""], "image": [PNG, b""]})))["features"]
     assert all(feature["content"] == name for name, feature in features.items())
 
 
@@ -116,11 +117,17 @@ def test_tfds_folder_is_covered_in_every_split(corpus):
 
 
 def test_empty_file_has_an_empty_schema():
-    assert pick(schema(), "records", "features") == [0, {}]
+    assert pick(schema(data=b""), "records", "features") == [0, {}]
+
+
+@pytest.mark.parametrize("name", ["show", "schema", "stats"])
+def test_a_pipe_gives_what_a_file_gives(name):
+    data = frame(example({"a": [1, 2]}), example({"b": ["x"]}))
+    assert command.tfr(name, stdin=data) == tfr(name, data=data)
 
 
 @pytest.mark.parametrize("arguments", [["schema"], ["schema", "--tf"], ["stats"], ["show"]])
 def test_names_and_values_cannot_steer_the_terminal(arguments):
-    result = tfr(*arguments, "-r", "example", stdin=frame(example({"a\x1b[2J\nb": ["\x1b[2J"]})))
+    result = tfr(*arguments, "-r", "example", data=frame(example({"a\x1b[2J\nb": ["\x1b[2J"]})))
     assert "a\\x1b[2J\\nb" in result.out
     assert "\x1b" not in result.out

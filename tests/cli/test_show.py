@@ -3,8 +3,8 @@ import struct
 
 import pytest
 
-from support.command import tfr
 from support.examples import Empty, example, sequence_example, write_examples
+from support.inspecting import tfr
 from support.records import frame
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 640, 480) + bytes(52_000)
@@ -23,12 +23,12 @@ def show(*arguments, **options):
 
 
 def show_row(row, *arguments):
-    return show(*arguments, stdin=frame(example(row)))
+    return show(*arguments, data=frame(example(row)))
 
 
 def test_each_feature_takes_four_lines_and_an_empty_one():
     row = {"x": [-5.25, 3.5, 0.1, -1.0], "id": ["é"], "n": [2**63 - 1]}
-    assert tfr("show", stdin=frame(example(row))).out == (
+    assert tfr("show", data=frame(example(row))).out == (
         "Feature: id\n - Value: ['é']\n - Shape: (1,)\n - DataType: string\n\n"
         "Feature: n\n - Value: [9223372036854775807]\n - Shape: (1,)\n - DataType: int64\n\n"
         "Feature: x\n - Value: [-5.25 3.5 0.1 -1.]\n - Shape: (4,)\n - DataType: float32\n\n"
@@ -95,7 +95,7 @@ def test_tfds_features_get_their_declared_shapes(corpus):
 
 def test_feature_lists_are_nested():
     lists = {"even": [[1, 2], [3, 4]], "ragged": [["a"], None], "none": []}
-    shown = show(stdin=frame(sequence_example({"id": [1]}, lists)))
+    shown = show(data=frame(sequence_example({"id": [1]}, lists)))
     assert [[*lines.values()] for lines in shown.values()] == [
         ["[[1 2] [3 4]]", "(2, 2)", "int64"],
         ["[1]", "(1,)", "int64"],

@@ -13,8 +13,9 @@ from tfrkit._dataset.reader import open_reader
 from tfrkit._dataset.statistics import accumulate, gather_stats
 
 from support import needs
-from support.command import tfr
 from support.examples import Empty, example, read_sequence_example, sequence_example
+from support.inspecting import tfr
+from support.numbered import write_shards
 from support.records import frame, unframe, write_records
 
 
@@ -80,29 +81,29 @@ def test_nan_and_infinities_are_counted_apart():
         {"a": Empty("float")},
         {},
     ]
-    found = stats(stdin=frame(*map(example, rows)))["features"]["a"]
+    found = stats(data=frame(*map(example, rows)))["features"]["a"]
     keys = ("count", "missing", "nan", "infinities", "zeros", "min", "max", "mean")
     assert [found[key] for key in keys] == [5, 2, 1, 2, 1, 0, 3, 1.5]
 
 
 def test_common_bytes_and_the_text_of_their_base64_are_distinct():
-    found = stats(stdin=frame(example({"a": [b"\xff\0\x83", "/wCD", "/wCD"]})))["features"]["a"]
+    found = stats(data=frame(example({"a": [b"\xff\0\x83", "/wCD", "/wCD"]})))["features"]["a"]
     assert [item["value"] for item in found["most_common"]] == ["/wCD", {"$base64": "/wCD"}]
 
 
 def test_mixed_feature_counts_the_values_of_every_kind():
     lists = [[1], [2.5], ["x"], None]
     data = frame(*(sequence_example({"a": values}, {"b": [values]}) for values in lists))
-    found = stats(stdin=data)
+    found = stats(data=data)
     for feature in (found["features"]["a"], found["feature_lists"]["b"]):
         keys = ("kind", "count", "distinct", "mean")
         assert [feature[key] for key in keys] == ["mixed", 3, 3, 1.75]
-    assert "(mixed feature list)" in tfr("stats", stdin=data).out
+    assert "(mixed feature list)" in tfr("stats", data=data).out
 
 
 def test_terminal_marks_estimates_and_only_those():
     data = frame(example({"few": [1, 1, 3], "many": [*range(30_000)]}))
-    _, _, few, many = tfr("stats", stdin=data).out.split("\n\n")
+    _, _, few, many = tfr("stats", data=data).out.split("\n\n")
     assert "1 |█ ▄| 3" in few
     assert "~" not in few
     assert "distinct     ~" in many
@@ -124,7 +125,12 @@ def test_sample_says_that_it_is_one(taxi):
 
 
 def test_empty_file_has_no_figures():
-    assert tfr("stats").out == "0 records of type example\n"
+    assert tfr("stats", data=b"").out == "0 records of type example\n"
+
+
+def test_small_shards_are_measured_together(tmp_path):
+    reader = open_reader(write_shards(tmp_path, [2] * 30), Options())
+    assert [seen.records for seen in accumulate(reader)] == [0, 60]
 
 
 def test_snapshots_follow_the_records_read(tmp_path):

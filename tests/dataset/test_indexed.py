@@ -83,6 +83,14 @@ def test_rows_of_the_taxi_file_are_those_protobuf_reads(taxi):
         assert plain_row(rows[number]) == read_example(expected[number])
 
 
+def test_select_that_matches_nothing_is_reported(tmp_path):
+    path = write_numbered(tmp_path / "data", range(3))
+    with pytest.warns(UserWarning, match="'typo' matched nothing"):
+        assert tfrkit.open(path, select="typo").indexed()[1] == {}
+    with pytest.warns(UserWarning, match="'typo' matched nothing"):
+        assert ids(tfrkit.open(path, select=["id", "typo"]).indexed()) == [0, 1, 2]
+
+
 def test_empty_dataset_is_an_empty_sequence(tmp_path):
     assert list(tfrkit.open(write_bytes(tmp_path / "data", b"")).indexed()) == []
 

@@ -8,7 +8,7 @@ from tfrkit._framing.index import index_fault, load_index, seek
 from tfrkit._framing.parts import Part
 from tfrkit._storage.inputs import find_inputs
 
-from support.command import tfr
+from support.in_process import tfr
 from support.numbered import flip, index_text, places, write_index, write_numbered, write_shards
 from support.records import write_records
 from support.tfds import write_tfds

@@ -11,8 +11,8 @@ import tensorflow as tf
 import tfrkit
 
 from support import needs
-from support.command import tfr
 from support.examples import Empty, example, sequence_example
+from support.in_process import tfr
 from support.records import write_records
 
 DTYPES = {"int64": tf.int64, "float": tf.float32, "bytes": tf.string}

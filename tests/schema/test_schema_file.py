@@ -5,8 +5,8 @@ import pytest
 import tfrkit
 from tfrkit._schema.schema_file import read_schema
 
-from support.command import tfr
 from support.examples import sequence_example
+from support.in_process import tfr
 from support.records import write_bytes, write_records
 
 

@@ -74,13 +74,13 @@ class IndexedDataset(Sequence[Row]):
         self._records = IndexedRecords(reader, inflate=False)
         self._numbers = range(len(self._records))
         self._decoding = reader.decoding
-        self._paths = [part.shard.file.path for part in reader.parts]
+        self._path = reader.parts[0].shard.file.path if reader.parts else "no file"
         if self._numbers:
             reader.record_type()
 
     def __repr__(self) -> str:
         # Grain compares this text when it restores a checkpoint, so it holds no address.
-        return f"<tfrkit rows {self._numbers} of {', '.join(self._paths[:1]) or 'no file'}>"
+        return f"<tfrkit rows {self._numbers} of {self._path}>"
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -109,6 +109,7 @@ class IndexedDataset(Sequence[Row]):
             count = min(
                 2 * count, count * _READ_BYTES // (chunk.nbytes + 1) + 1, _MOST_RECORDS_READ
             )
+        self._decoding.report_unmatched()
 
     def _number(self, index: SupportsIndex) -> int:
         try:
@@ -117,7 +118,11 @@ class IndexedDataset(Sequence[Row]):
             raise _out_of_range(operator.index(index), len(self)) from None
 
     def _rows(self, chunk: Chunk) -> list[Row]:
-        return list(rows_of(self._decoding, chunk))
+        rows = list(rows_of(self._decoding, chunk))
+        # Random access has no end at which to tell of a mistyped `select`.
+        if rows and not any(rows):
+            self._decoding.report_unmatched()
+        return rows
 
 
 def decoded(

@@ -17,6 +17,7 @@ def parse_batches(reader: Reader, spec: Mapping[str, Any], batch_size: int) -> I
     """Not a generator, so that a wrong argument is refused by the call."""
     if not isinstance(batch_size, Integral) or batch_size < 1:
         raise UsageError(f"batch_size must be 1 or more, not {batch_size!r}")
-    size = int(batch_size)
-    work = partial(Parser(spec, reader.record_type()).batches, batch_size=size)
-    return chain.from_iterable(reader.decode(work, multiple_of=size, label="Parsing"))
+    size, parser = int(batch_size), Parser(spec, reader.record_type())
+    work = partial(parser.batches, batch_size=size)
+    results = reader.decode(work, multiple_of=size, columns=parser.cells, label="Parsing")
+    return chain.from_iterable(results)

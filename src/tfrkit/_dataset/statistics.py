@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 
 from tfrkit._dataset.inference import is_sample
 from tfrkit._dataset.reader import Reader
@@ -12,6 +13,10 @@ from tfrkit._records.base import RecordType
 from tfrkit._schema.measuring import Measures, measure
 from tfrkit._schema.stats import FeatureStats, Stats, feature_stats, value_stats
 from tfrkit._schema.summaries import Summary
+from tfrkit._schema.survey import FeatureLimit
+
+# Each feature of each chunk has a fixed cost, so small files and chunks are joined.
+_CHUNK_BYTES = 8 << 20
 
 
 class Accumulator:
@@ -53,7 +58,9 @@ def accumulate(reader: Reader) -> Generator[Accumulator, None, None]:
     """Yields the one accumulator before the first chunk, and again after each."""
     accumulator = Accumulator(reader)
     yield accumulator
-    with closing(reader.decode(_measure, label="Measuring")) as results:
+    work = partial(_measure, FeatureLimit())
+    results = reader.decode(work, multiple_of=1, least_bytes=_CHUNK_BYTES, label="Measuring")
+    with closing(results):
         for sizes, measures in results:
             accumulator.add(sizes, measures)
             yield accumulator
@@ -65,5 +72,7 @@ def gather_stats(reader: Reader) -> Stats:
     return accumulator.snapshot()
 
 
-def _measure(record_type: RecordType, chunk: Chunk) -> tuple[Summary, Measures]:
-    return Summary.of(chunk.sizes()), measure(record_type, chunk)
+def _measure(
+    limit: FeatureLimit, record_type: RecordType, chunk: Chunk
+) -> tuple[Summary, Measures]:
+    return Summary.of(chunk.sizes()), measure(record_type, chunk, limit)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 
 from tfrkit._records.base import FeatureType, RecordType, Row, StructType
 from tfrkit._schema.schema import Kind
-from tfrkit._schema.spec import DTYPES
 from tfrkit._schema.summaries import Summary
+from tfrkit._schema.survey import FeatureLimit
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from tfrkit._native import Chunk, Tally
+
+_MOST_CELLS_A_BYTE = 2
 
 
 @dataclass
@@ -35,13 +38,16 @@ class Measure:
         self.summary.merge(other.summary)
 
 
-# By whether the feature is a feature list, and its name.
-Measures = dict[tuple[bool, str], Measure]
+# Whether the feature is a feature list, and its name.
+Key = tuple[bool, str]
+Measures = dict[Key, Measure]
+# Each feature's values, in one array for each of its kinds.
+_Values = Iterator[tuple[Key, NDArray[Any]]]
 
 
-def measure(record_type: RecordType, chunk: Chunk) -> Measures:
+def measure(record_type: RecordType, chunk: Chunk, limit: FeatureLimit) -> Measures:
     if isinstance(record_type, FeatureType):
-        return _features(record_type, record_type.examples(chunk))
+        return _features(record_type, record_type.examples(chunk), limit)
     assert isinstance(record_type, StructType)
     batch, records = record_type.batch(chunk), np.arange(len(chunk))
     return {
@@ -51,22 +57,22 @@ def measure(record_type: RecordType, chunk: Chunk) -> Measures:
     }
 
 
-def _features(record_type: FeatureType, chunk: Chunk) -> Measures:
+def _features(record_type: FeatureType, chunk: Chunk, limit: FeatureLimit) -> Measures:
     tallies = record_type.decoder.survey(chunk)
+    limit.admit(chunk, tallies)
     measures = {
         (tally.is_list, tally.name): Measure(set(tally.kinds), _found(tally), Summary())
         for tally in tallies
     }
-    wanted = [(t.name, t.is_list, next(iter(t.kinds))) for t in tallies if len(t.kinds) == 1]
-    columns = record_type.decoder.columns(chunk, wanted, closed=False)
-    for number, (name, is_list, _) in enumerate(wanted):
-        measures[is_list, name].summary = Summary.of(columns.values(number))
-    # A column has one kind, so a feature that has several in this chunk goes by way of rows.
-    if mixed := [tally for tally in tallies if len(tally.kinds) > 1]:
-        rows = list(record_type.decoder.rows(chunk))
-        for tally in mixed:
-            for values in _by_kind(rows, tally, sequence=record_type.sequence):
-                measures[tally.is_list, tally.name].summary.merge(Summary.of(values))
+    # A column has one kind, and a cell for every record, however few have its feature.
+    is_mixed = any(len(tally.kinds) > 1 for tally in tallies)
+    is_sparse = len(tallies) * len(chunk) > _MOST_CELLS_A_BYTE * chunk.nbytes
+    for key, values in (
+        _from_rows(record_type, chunk)
+        if is_mixed or is_sparse
+        else _from_columns(record_type, chunk, tallies)
+    ):
+        measures[key].summary.merge(Summary.of(values))
     return measures
 
 
@@ -74,14 +80,33 @@ def _found(tally: Tally) -> int:
     return tally.present if tally.is_list else tally.present - tally.no_kind
 
 
-def _by_kind(rows: list[Row], tally: Tally, *, sequence: bool) -> Iterator[NDArray[Any]]:
-    if tally.is_list:
-        lists = [step for row in rows for step in row["feature_lists"].get(tally.name, ())]
-    else:
-        lists = [(row["context"] if sequence else row).get(tally.name) for row in rows]
-    arrays = [np.array(v, object) if isinstance(v, list) else v for v in lists if v is not None]
-    for kind in tally.kinds:
-        yield np.concatenate([array for array in arrays if array.dtype == DTYPES[kind]])
+def _from_columns(record_type: FeatureType, chunk: Chunk, tallies: list[Tally]) -> _Values:
+    wanted = [(tally.name, tally.is_list, kind) for tally in tallies for kind in tally.kinds]
+    columns = record_type.decoder.columns(chunk, wanted, closed=False)
+    for number, (name, is_list, _) in enumerate(wanted):
+        yield (is_list, name), columns.values(number)
+
+
+def _from_rows(record_type: FeatureType, chunk: Chunk) -> _Values:
+    """Slower than columns. Numbers are gathered as bytes, which cost far less than many arrays."""
+    strings: defaultdict[Key, list[bytes]] = defaultdict(list)
+    numbers: defaultdict[tuple[Key, np.dtype[Any]], bytearray] = defaultdict(bytearray)
+    for row in record_type.decoder.rows(chunk):
+        for key, values in _lists_in(row, sequence=record_type.sequence):
+            if isinstance(values, list):
+                strings[key].extend(values)
+            elif values is not None:
+                numbers[key, values.dtype].extend(values.data)
+    yield from ((key, np.array(values, object)) for key, values in strings.items())
+    yield from ((key, np.frombuffer(data, dtype)) for (key, dtype), data in numbers.items())
+
+
+def _lists_in(row: Row, *, sequence: bool) -> Iterator[tuple[Key, Any]]:
+    for name, values in (row["context"] if sequence else row).items():
+        yield (False, name), values
+    for name, steps in row["feature_lists"].items() if sequence else ():
+        for values in steps:
+            yield (True, name), values
 
 
 def _leaves(name: str, array: pa.Array, records: NDArray[Any]) -> Iterator[tuple[str, Measure]]:

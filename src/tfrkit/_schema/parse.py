@@ -44,6 +44,12 @@ class Parser:
             if selection and not selection.matches(key):
                 raise UsageError(f"the spec reads {key!r}, which select leaves out.")
 
+    @property
+    def cells(self) -> int:
+        """What an empty record costs: a cell in each column, and every default value."""
+        defaults = (getattr(entry.feature, "default_value", None) for entry in self._entries)
+        return len(self._wanted) + sum(value.size for value in defaults if value is not None)
+
     def batches(self, record_type: RecordType, chunk: Chunk, batch_size: int) -> list[Batch]:
         """Every batch but the last is full. A record that does not fit raises `BadRecord`."""
         assert isinstance(record_type, FeatureType)

@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from tfrkit._errors import StorageError, UsageError
+from tfrkit._native import MAX_FEATURES
 from tfrkit._schema.schema import FeatureSchema, Kind, Schema, Sighting
 
 MAX_SCHEMA_BYTES = 64 << 20
@@ -72,6 +73,8 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
 def schema_from_json(document: object) -> Schema:
     """Raises `ValueError`, which says which key is wrong."""
     fields = _checked(document, _SCHEMA, "the top level")
+    if len(fields["features"]) + len(fields["feature_lists"]) > MAX_FEATURES:
+        raise ValueError(f"it is over the limit of {MAX_FEATURES:,} features")
     for group in ("features", "feature_lists"):
         entries = sorted(fields[group].items())
         fields[group] = {name: _feature(name, entry) for name, entry in entries}

@@ -2,13 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
+from tfrkit._errors import DataError
+from tfrkit._native import MAX_FEATURES
 from tfrkit._schema.schema import FeatureSchema, Kind, Schema, Sighting
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk, Tally
+
+
+class FeatureLimit:
+    """Counts a pass's distinct features, on any thread, before anything is made for them."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[bool, str]] = set()
+
+    def admit(self, chunk: Chunk, tallies: Sequence[Tally]) -> None:
+        self._seen.update([(tally.is_list, tally.name) for tally in tallies])
+        if len(self._seen) > MAX_FEATURES:
+            origin, _, _ = chunk.place(len(chunk) - 1)
+            raise DataError(
+                f"there are more than {MAX_FEATURES:,} distinct features, which is the limit for"
+                " a schema, statistics and typed output",
+                origin and origin.path,
+                advice="Choose fewer with --select, or read the records with `tfr cat` or as rows.",
+            )
 
 
 def _either(pick: Callable[[int, int], int], old: int | None, new: int | None) -> int | None:
@@ -71,8 +91,10 @@ class Survey:
     def __init__(self) -> None:
         self.records = 0
         self._totals: dict[tuple[bool, str], _Total] = {}
+        self._limit = FeatureLimit()
 
-    def add(self, chunk: Chunk, tallies: Iterable[Tally]) -> None:
+    def add(self, chunk: Chunk, tallies: Sequence[Tally]) -> None:
+        self._limit.admit(chunk, tallies)
         self.records += len(chunk)
         for tally in tallies:
             key = tally.is_list, tally.name
