@@ -123,7 +123,7 @@ def test_feature_list_is_never_read_as_an_absent_feature(tmp_path):
 
 def test_given_feature_that_no_record_has_is_null_and_told(tmp_path, capsys):
     assert read(write_numbered(tmp_path / "in", [1]), {"idd": pa.int64()}) == {"idd": [None]}
-    assert "'idd'" in capsys.readouterr().err
+    assert "the column 'idd' matched nothing" in capsys.readouterr().err
 
 
 def test_folders_become_columns_of_a_type_that_keeps_their_text(tmp_path):

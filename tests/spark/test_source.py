@@ -64,10 +64,11 @@ def test_given_schema_takes_some_features_and_folders(spark, tmp_path):
 
 def test_large_file_is_split_by_the_sessions_setting(spark, tmp_path):
     path = write_numbered(tmp_path / "in", range(1000))
-    session = spark.newSession()
-    session.conf.set("spark.sql.files.maxPartitionBytes", "16k")
-    tfrkit.spark.register(session)
-    rows = load(session, path).selectExpr("id", "spark_partition_id() AS task").collect()
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "16k")
+    tfrkit.spark.register(spark, name="small_tasks")
+    spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    frame = spark.read.format("small_tasks").load(str(path))
+    rows = frame.selectExpr("id", "spark_partition_id() AS task").collect()
     assert [row.id for row in rows] == list(range(1000))
     assert len({row.task for row in rows}) == -(-path.stat().st_size // 16384)
 

@@ -66,8 +66,8 @@ class KeyRanges:
         is_kept[bin_of_rank] = True
         kept = [keys[is_kept[bins]] for keys, bins in self._binned_keys()]
         passed = np.where(is_kept, 0, sizes).cumsum()[bin_of_rank]
-        ordered: _Keys = np.sort(np.concatenate([np.empty(0, np.uint64), *kept]))
-        return ordered.take(ranks - passed)
+        found: _Keys = np.sort(np.concatenate([np.empty(0, np.uint64), *kept]))[ranks - passed]
+        return found
 
     def _binned_keys(self) -> Iterator[tuple[_Keys, NDArray[np.intp]]]:
         bits = np.random.PCG64(self._seed)

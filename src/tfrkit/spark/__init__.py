@@ -26,6 +26,6 @@ def register(spark: SparkSession, *, name: str = "tfrecord") -> None:
         if error.getCondition() != "DATA_SOURCE_ALREADY_EXISTS":
             raise
         raise UsageError(
-            f"another library, such as spark-tfrecord, already has the format name {name!r}."
-            ' Pass another: tfrkit.spark.register(spark, name="tfrkit").'
+            f"the format name {name!r} is taken, by a library such as spark-tfrecord or by another"
+            ' session. Pass another: tfrkit.spark.register(spark, name="tfrkit").'
         ) from None

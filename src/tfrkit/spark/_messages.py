@@ -11,17 +11,20 @@ from contextlib import contextmanager
 from tfrkit._errors import Error
 
 _SPARK_TERMS = {
-    "--skip-damaged": 'option("onDamage", "skip")',
-    "with --select": "of a schema that you give",
-    "-r example": 'option("recordType", "Example")',
-    "-r sequence_example": 'option("recordType", "SequenceExample")',
+    r"Use --skip-damaged": 'Use option("onDamage", "skip")',
+    r"out with --select": "out of a schema that you give",
+    r"(?<= )-r example\b": 'option("recordType", "Example")',
+    r"(?<= )-r sequence_example\b": 'option("recordType", "SequenceExample")',
+    r"(?<= )-r (auto or -r )?\w+(?= to )": 'option("recordType", "ByteArray")',
+    r"^select (?=.* matched nothing)": "the column ",
 }
-_ANY_OTHER_TYPE = 'option("recordType", "ByteArray")'
-_FLAGS = re.compile(r"(?<= )(--skip-damaged|with --select|-r auto or -r fields|-r \w+)")
 
 
 def _reworded(message: object) -> str:
-    return _FLAGS.sub(lambda flag: _SPARK_TERMS.get(flag[0], _ANY_OTHER_TYPE), str(message))
+    text = str(message)
+    for flag, term in _SPARK_TERMS.items():
+        text = re.sub(flag, term, text)
+    return text
 
 
 def tell(message: object, *_: object, **__: object) -> None:

@@ -86,4 +86,4 @@ class FilesReader(DataSourceReader):
             return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
         # Spark gives each task one core.
-        return self._reader.over(parts).decode(batch, threads=1)
+        return self._reader.over(parts).decode(batch, columns=len(self._schema), threads=1)
