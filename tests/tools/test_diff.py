@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import tfrkit
 
-from support.command import tfr
+from support import command
 from support.examples import Empty, example, sequence_example
+from support.in_process import tfr
 from support.messages import entry, float_tensor
 from support.records import field, frame, write_bytes, write_records
 from support.shards import invert, numbered, write_splits
@@ -40,7 +41,7 @@ def float_bits(bits):
 def test_sharding_and_compression_do_not_matter(tmp_path):
     write_records(tmp_path / "b/1", RECORDS[:7])
     write_bytes(tmp_path / "b/2", gzip.compress(frame(*RECORDS[7:])))
-    result = tfr("diff", "-", tmp_path / "b", stdin=frame(*RECORDS))
+    result = command.tfr("diff", "-", tmp_path / "b", stdin=frame(*RECORDS))
     assert (result.status, result.out) == (0, "Both hold the same 50 records.\n")
 
 

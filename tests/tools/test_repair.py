@@ -7,7 +7,8 @@ import pytest
 
 import tfrkit
 
-from support.command import tfr
+from support import command
+from support.in_process import tfr
 from support.records import frame, unframe, write_bytes, write_records
 from support.shards import invert, numbered, shard_payloads, write_splits
 
@@ -73,12 +74,12 @@ def test_a_folder_is_mirrored_with_its_names_and_compression(tmp_path):
 def test_the_outputs_name_says_whether_several_files_are_merged(tmp_path, out, pattern, counts):
     damaged(tmp_path / "x-00000-of-00002")
     write_records(tmp_path / "x-00001-of-00002", RECORDS)
-    assert tfr("repair", "x@2", "-o", out, cwd=tmp_path).status == 3
+    assert command.tfr("repair", "x@2", "-o", out, cwd=tmp_path).status == 3
     assert list(map(len, shard_payloads(tmp_path, pattern))) == counts
 
 
 def test_a_pipe_carries_only_records(tmp_path):
-    result = tfr("repair", "-o", "-", stdin=damaged(tmp_path / "a").read_bytes())
+    result = command.tfr("repair", "-o", "-", stdin=damaged(tmp_path / "a").read_bytes())
     assert (result.status, unframe(result.data)) == (3, SAVED)
     assert "record 3" in result.err
 
@@ -118,7 +119,7 @@ def test_one_whole_split_can_be_repaired_but_no_slice(tmp_path):
 @pytest.mark.parametrize("name", ["in", "in/a"])
 def test_the_input_is_never_the_output(tmp_path, name):
     before = damaged(tmp_path / "in/a").read_bytes()
-    result = tfr("repair", name, "-o", name, "--force", cwd=tmp_path)
+    result = command.tfr("repair", name, "-o", name, "--force", cwd=tmp_path)
     assert result.status == 2
     assert [path.read_bytes() for path in (tmp_path / "in").iterdir()] == [before]
 

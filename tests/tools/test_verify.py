@@ -6,9 +6,9 @@ import pytest
 
 import tfrkit
 
-from support import needs
-from support.command import tfr
+from support import command, needs
 from support.examples import example
+from support.in_process import tfr
 from support.records import frame, write_bytes, write_records
 from support.shards import invert, numbered, write_splits
 
@@ -125,7 +125,7 @@ def test_a_set_of_which_nothing_exists_cannot_be_read(tmp_path):
 
 
 def test_standard_input_is_verified():
-    result = tfr("verify", stdin=gzip.compress(frame(*RECORDS, JUNK)))
+    result = command.tfr("verify", stdin=gzip.compress(frame(*RECORDS, JUNK)))
     assert result.status == 1
     assert "<stdin>: record 10" in result.out
 

@@ -16,3 +16,4 @@ def print_report(report: Any, lines: Iterable[str], *, as_json: bool, out: str =
     stream = sys.stderr if out in ("-", "/dev/stdout") else sys.stdout
     for line in [json.dumps(dataclasses.asdict(report))] if as_json else lines:
         print(printable(line).replace("\n", "\\n"), file=stream)
+    stream.flush()

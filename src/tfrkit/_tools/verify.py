@@ -21,6 +21,9 @@ from tfrkit._tools.keywords import refuse
 from tfrkit._tools.verify_payloads import PayloadCheck
 
 _MOST_PAYLOAD_FAULTS = 1000
+# A smaller file is checked sooner than threads of its own can be started.
+_THREADED_BYTES = 2 << 20
+_Checked = tuple[Item, list[tuple[int, BadRecord]]]
 
 
 class _Remedy(Enum):
@@ -137,7 +140,10 @@ def _check_file(shard: Shard, options: Options, payloads: PayloadCheck, task: Ta
     findings, path = _Findings(), shard.file.path
     try:
         items = payloads.recognising(read_part(Part(shard), options.framing, Meter(task)))
-        if unlisted := _check_items(items, payloads, findings):
+        is_small = shard.file.size is not None and shard.file.size < _THREADED_BYTES
+        check = partial(_with_bad_records, payloads)
+        checked = map(check, items) if is_small else ordered_map(check, items)
+        if unlisted := _list_faults(checked, payloads, findings):
             cause = f"{counted(unlisted, 'more record')} whose payload does not decode"
             findings.add(path, cause, _Remedy.UNDECODABLE)
         if stale := index_fault(shard, options.index_dir, options.storage_options):
@@ -148,14 +154,14 @@ def _check_file(shard: Shard, options: Options, payloads: PayloadCheck, task: Ta
     return findings
 
 
-def _check_items(items: Iterable[Item], payloads: PayloadCheck, findings: _Findings) -> int:
+def _with_bad_records(payloads: PayloadCheck, item: Item) -> _Checked:
+    return item, payloads.bad_records(item) if isinstance(item, Chunk) else []
+
+
+def _list_faults(checked: Iterable[_Checked], payloads: PayloadCheck, findings: _Findings) -> int:
     """Returns how many bad payloads were too many to list."""
-
-    def check(item: Item) -> tuple[Item, list[tuple[int, BadRecord]]]:
-        return item, payloads.bad_records(item) if isinstance(item, Chunk) else []
-
     bad_payloads = 0
-    for item, bad_records in ordered_map(check, items):
+    for item, bad_records in checked:
         if isinstance(item, Fault):
             findings.faults.append((item, _remedy(item)))
         elif isinstance(item, Chunk):
