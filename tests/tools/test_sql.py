@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from support import needs
-from support.command import TFR, tfr
+from support import command, needs
 from support.examples import write_examples
+from support.in_process import tfr
 from support.tables import write_text
 
 needs.module("duckdb")
@@ -33,7 +33,7 @@ def test_a_pipe_gets_json_lines_of_the_columns_that_parquet_has(source):
 
 def test_standard_input_can_be_scanned_twice(source):
     query = "SELECT count(*) AS n, sum(a.id) AS s FROM records a, records b"
-    assert tfr("sql", query, stdin=source.read_bytes()).out == '{"n":4,"s":6}\n'
+    assert command.tfr("sql", query, stdin=source.read_bytes()).out == '{"n":4,"s":6}\n'
 
 
 def test_any_type_of_result_is_json(source):
@@ -41,6 +41,11 @@ def test_any_type_of_result_is_json(source):
     assert tfr("sql", query, source).out == (
         '{"d":"2024-01-02","n":1.50,"s":{"a":[true,null]},"m":[{"key":"k","value":1}],"z":null}\n'
     )
+
+
+def test_types_that_arrow_would_garble_are_text(source):
+    query = """SELECT '101'::BIT "a""b", '10:00:00+02'::TIMETZ t, union_value(k := 1) u, 1 n"""
+    assert tfr("sql", query, source).lines == [{'a"b': "101", "t": "10:00:00+02", "u": "1", "n": 1}]
 
 
 def test_names_that_differ_only_in_case_stay_apart(tmp_path):
@@ -67,6 +72,7 @@ def test_extensions_are_never_installed_unasked(source):
         ("SELECT nothing FROM records", 2, "nothing"),
         ("", 2, "empty"),
         ("INSTALL './no_such.duckdb_extension'", 2, "not run"),
+        ("COPY records TO '/dev/null'", 2, "not run"),
         ("SELECT company::INT FROM records", 1, "convert"),
     ],
 )
@@ -86,7 +92,7 @@ def test_an_error_in_the_scan_keeps_its_place_and_status(source, tmp_path):
 
 def test_a_terminal_gets_a_table_in_which_text_stays_text(source):
     ours, theirs = pty.openpty()
-    subprocess.run([TFR, "sql", "SELECT id, company FROM records", source], stdout=theirs)
+    subprocess.run([command.TFR, "sql", "SELECT id, company FROM records", source], stdout=theirs)
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from tfrkit._schema.schema import Schema
     from tfrkit._tables.layout import Layout
 
-# Others install extensions, or change a database that is gone when the command ends.
-_STATEMENTS = ("SELECT", "EXPLAIN", "COPY", "CREATE", "INSERT", "PRAGMA", "CALL", "MULTI")
+# Others install extensions, overwrite files, or change a database that ends with the command.
+_STATEMENTS = ("SELECT", "EXPLAIN", "CREATE", "INSERT", "PRAGMA", "CALL", "MULTI")
+# Arrow would give these in DuckDB's own encoding, or only in part.
+_SHOWN_AS_TEXT = ("bignum", "bit", "interval", "time with time zone", "union", "varint")
 
 
 def run_query(
@@ -34,9 +36,19 @@ def run_query(
         with records.raising_own_errors():
             if (relation := connection.sql(query)) is None:
                 return
-            with pa.RecordBatchReader.from_stream(relation) as rows:
-                yield pa.RecordBatch.from_pylist([], rows.schema)
+            with pa.RecordBatchReader.from_stream(_showable(relation)) as rows:
+                empty = [pa.nulls(0, each) for each in rows.schema.types]
+                yield pa.RecordBatch.from_arrays(empty, schema=rows.schema)
                 yield from rows
+
+
+def _showable(relation: Any) -> Any:
+    casts = ["::VARCHAR" if each.id in _SHOWN_AS_TEXT else "" for each in relation.types]
+    if not any(casts):
+        return relation
+    names = (name.replace('"', '""') for name in relation.columns)
+    columns = enumerate(zip(casts, names, strict=True), 1)
+    return relation.project(", ".join(f'#{at}{cast} AS "{name}"' for at, (cast, name) in columns))
 
 
 def _check_statements(connection: Any, query: str) -> None:
