@@ -12,7 +12,7 @@ from hypothesis import given
 
 import tfrkit
 
-from support import strategies
+from support import needs, strategies
 from support.command import tfr
 from support.examples import Empty, example, read_example, read_sequence_example
 from support.records import frame, unframe, write_records
@@ -277,3 +277,10 @@ def test_a_full_disk_cannot_be_committed_even_if_the_error_is_caught(out):
     assert done.stdout == b"out: file too large.\n"
     assert b"nothing was saved" in done.stderr
     assert [path.read_bytes() for path in out.parent.iterdir()] == [frame(b"old")]
+
+
+@pytest.mark.parametrize("values", [[1, "x"], [2**70], [1j]])
+def test_a_frame_that_arrow_cannot_hold_is_refused(tmp_path, values):
+    frame = needs.module("pandas").DataFrame({"a": values})
+    with tfrkit.Writer(tmp_path / "out") as writer, pytest.raises(tfrkit.Error, match="DataFrame"):
+        writer.write_batch(frame)

@@ -211,10 +211,15 @@ def _encoded(table: Any, incoming: Incoming) -> Iterator[Chunk]:
         batches = table.to_batches() if isinstance(table, pa.Table) else [table]
         # Encoding overlaps writing. Not so for a stream, whose source may be tied to its thread.
         return ordered_map(incoming.encode, _slices(batches), threads=1)
-    if hasattr(table, "__arrow_c_stream__"):
-        return map(incoming.encode, _slices(pa.RecordBatchReader.from_stream(table)))
     given = type(table).__name__
-    raise UsageError(f"write_batch takes an Arrow batch, table or stream, not {given}")
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise UsageError(f"write_batch takes an Arrow batch, table or stream, not {given}")
+    try:
+        stream = pa.RecordBatchReader.from_stream(table)
+    except (pa.ArrowException, OverflowError) as error:
+        cause = ": ".join(map(str, reversed(error.args)))
+        raise UsageError(f"this {given} cannot be made an Arrow table: {cause}") from None
+    return map(incoming.encode, _slices(stream))
 
 
 def _slices(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
