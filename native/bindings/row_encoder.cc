@@ -176,7 +176,7 @@ class RowWalker {
       const nb::object doubles = as(NPY_FLOAT64);
       for (size_t i = 0; i < size; ++i) encoder_.AddDouble(ArrayData<double>(doubles)[i]);
     } else {
-      encoder_.Refuse(std::string("holds ") + nb::str(array.attr("dtype")).c_str() +
+      encoder_.Refuse(std::string("holds ") + nb::str(nb::handle(&dtype->ob_base)).c_str() +
                       " values, which are not real numbers, text or bytes");
     }
   }

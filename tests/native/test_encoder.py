@@ -33,3 +33,10 @@ def test_masked_values_are_not_written_as_if_they_were_there():
     assert encoded({"a": np.ma.array([1, 2])}) == example({"a": [1, 2]})
     with pytest.raises(BadRecord, match="masked"):
         encoded({"a": np.ma.array([1, 2], mask=[False, True])})
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", "m8[s]", "c8", "V3", "i4,f4"])
+def test_array_of_no_kind_that_a_feature_has_is_refused_by_name(dtype):
+    with pytest.raises(BadRecord) as caught:
+        encoded({"a": np.zeros(2, dtype)})
+    assert str(np.dtype(dtype)) in caught.value.args[1]
