@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from tfrkit._native import BadRecord
+
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
     from tfrkit._native import Chunk, Decoder, Selection
 
 Row = dict[str, Any]
+
+
+class Overfull(BadRecord):
+    """The records up to this one swell past what a call may hold. One at a time, they may not."""
 
 
 @dataclass(frozen=True)

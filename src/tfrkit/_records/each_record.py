@@ -8,24 +8,27 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tfrkit._errors import DataError
 from tfrkit._native import BadRecord, Chunk, WrongType
-from tfrkit._records.base import Printing, Row, StructType
+from tfrkit._records.base import Overfull, Printing, Row, StructType
 from tfrkit._records.definitions import Misfit
+from tfrkit._records.fill import NoRoomError, shared_fill_limit
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 T = TypeVar("T")
 
+_BLAME: dict[type, type[BadRecord]] = {Misfit: WrongType, NoRoomError: Overfull}
+
 
 def each(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
     """Converts one item for each record, and blames a `DataError` on that record."""
     results: list[T] = []
     try:
-        for item in items:
-            results.append(convert(item))
+        with shared_fill_limit():
+            for item in items:
+                results.append(convert(item))
     except DataError as error:
-        blame = WrongType if isinstance(error, Misfit) else BadRecord
-        raise blame(len(results), error.cause) from None
+        raise _BLAME.get(type(error), BadRecord)(len(results), error.cause) from None
     return results
 
 

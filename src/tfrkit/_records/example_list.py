@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tfrkit._errors import DataError
 from tfrkit._native import BadRecord, Chunk
-from tfrkit._records.base import Printing, Reading
+from tfrkit._records.base import Overfull, Printing, Reading
 from tfrkit._records.definitions import Message
 from tfrkit._records.example import Example
+from tfrkit._records.fill import NoRoomError
 from tfrkit._records.json_text import json_list, json_object
 from tfrkit._records.message import KnownMessage
 
@@ -33,6 +34,8 @@ class ExampleList(KnownMessage):
         chunk = Chunk([example.SerializeToString() for example in inner])
         try:
             printed = bytes(self._examples.lines(chunk, printing))
+        except Overfull as error:
+            raise NoRoomError(error.args[1]) from None
         except BadRecord as error:
             raise DataError(error.args[1]) from None
         *examples, context, _ = printed.decode().split("\n")

@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfrkit._errors import DataError
 from tfrkit._native import Chunk, Decoder
 from tfrkit._records.definitions import built_in
-from tfrkit._records.tensor_codec import MAX_FILL_BYTES
+from tfrkit._records.fill import check_fill, claim_fill
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -89,9 +88,21 @@ def json_object(members: Iterable[tuple[str, str]]) -> str:
 
 def nested_lists(array: NDArray[Any]) -> str:
     """A tensor's values. A scalar is bare, and a complex number is `[real, imaginary]`."""
-    if not array.size and math.prod(array.shape[: array.shape.index(0)]) * 8 > MAX_FILL_BYTES:
-        raise DataError(f"a tensor of shape {list(array.shape)} is too many empty lists to print")
-    return _nest(array, _element_printer(array))
+    if not array.size:
+        return _empty_lists(list(array.shape))
+    element = _element_printer(array)
+    return _nest(array, element) if array.ndim else element(array.item())
+
+
+def _empty_lists(shape: list[int]) -> str:
+    outer = shape[: shape.index(0)]
+    size = math.prod(outer) * max(8, 2 * len(shape))
+    check_fill(size, shape)
+    claim_fill(size)
+    text = "[]"
+    for count in reversed(outer):
+        text = f"[{(text + ',') * (count - 1)}{text}]"
+    return text
 
 
 def _element_printer(array: NDArray[Any]) -> Callable[[Any], str]:
@@ -107,15 +118,20 @@ _BY_KIND: dict[str, Callable[[Any], str]] = {"O": json_bytes, "b": json_bool, "i
 
 
 def _nest(array: NDArray[Any], element: Callable[[Any], str]) -> str:
-    if array.ndim == 0:
-        return element(array.item())
-    if array.ndim > 1:
-        return json_list([_nest(row, element) for row in array])
     # In blocks, since a Python object for every value at once would dwarf the tensor.
-    blocks = (array[start : start + _BLOCK].tolist() for start in range(0, len(array), _BLOCK))
-    if element is json_float:
-        return json_list(map(json_floats, blocks))
-    return json_list(",".join(map(element, block)) for block in blocks)
+    if not (rows := _BLOCK * len(array) // array.size):
+        return json_list([_nest(row, element) for row in array])
+    starts = range(0, len(array), rows)
+    return json_list([_rows(array[start : start + rows], element) for start in starts])
+
+
+def _rows(block: NDArray[Any], element: Callable[[Any], str]) -> str:
+    """With commas between, and no brackets around them all."""
+    values = block.ravel().tolist()
+    items = json_floats(values).split(",") if element is json_float else list(map(element, values))
+    for size in reversed(block.shape[1:]):
+        items = [json_list(items[start : start + size]) for start in range(0, len(items), size)]
+    return ",".join(items)
 
 
 def tensor_members(array: NDArray[Any]) -> dict[str, Any]:

@@ -86,6 +86,8 @@ class JsonPrinter:
     def _item_printer(self, field: Field) -> Printer:
         if field.message_type:
             return self._message_printer(field.message_type)
+        if field.enum_type and field.enum_type.full_name == "google.protobuf.NullValue":
+            return lambda _: "null"
         if field.enum_type:
             return lambda number: json_text.json_plain(enum_name(field, number) or number)
         if self._tensor and field.full_name == "tensorflow.BytesList.value":

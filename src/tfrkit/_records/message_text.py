@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from google.protobuf import text_encoding, text_format
 
+from tfrkit._errors import DataError
 from tfrkit._records.definitions import Definitions, Message
 from tfrkit._records.json_text import HIGH_CONTROLS
 
@@ -11,7 +12,10 @@ from tfrkit._records.json_text import HIGH_CONTROLS
 def message_text(definitions: Definitions, message: Message) -> str:
     """One line a field, each ending in a newline."""
     standard = definitions.standard(message)
-    return _without_controls(text_format.MessageToString(standard, as_utf8=True))
+    try:
+        return _without_controls(text_format.MessageToString(standard, as_utf8=True))
+    except TypeError:  # It sorts a map's keys, and proto2 gives those that are not UTF-8 as bytes.
+        raise DataError("a map has a key that is not UTF-8; print it as JSON") from None
 
 
 def quoted(data: bytes) -> str:

@@ -12,7 +12,7 @@ from tfrkit._records.definitions import Message
 from tfrkit._records.each_record import each
 from tfrkit._records.json_text import json_plain, nested_lists, tensor_members
 from tfrkit._records.message import KnownMessage
-from tfrkit._records.tensor_codec import is_plausible, to_array
+from tfrkit._records.tensor_codec import check_tensor, is_plausible, to_array
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,7 +49,7 @@ class Tensor(KnownMessage):
         return 2 * sum(first) > len(first)
 
     def check(self, chunk: Chunk) -> None:
-        each(self.decoded(chunk), lambda tensor: to_array(tensor).shape)
+        each(self.decoded(chunk), check_tensor)
 
     def json(self, record: Message, printing: Printing) -> str:
         if printing.tensors and self.reading.selection is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import warnings
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -10,14 +11,14 @@ import ml_dtypes
 import numpy as np
 
 from tfrkit._errors import DataError, LossWarning, UsageError, counted
+from tfrkit._native import MAX_RECORD_BYTES
 from tfrkit._records.definitions import Message, built_in, decode, drop_unknown_fields, enum_name
+from tfrkit._records.fill import NoRoomError, check_fill, claim_fill
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-# A few bytes can ask for any number of repeats of their last value. Each repeat counts as its
-# size, or as 8 bytes if it is smaller.
-MAX_FILL_BYTES = 256 << 20
+_ByteOrder = Literal["little", "big"]
 
 
 class _Storage(NamedTuple):
@@ -52,7 +53,7 @@ _NUMBERS = {storage.dtype.name: number for number, storage in _STORAGE.items()}
 _TensorProto = built_in().message_class("tensorflow.TensorProto")
 
 
-def parse_tensor(data: bytes, *, byte_order: Literal["little", "big"] = "little") -> NDArray[Any]:
+def parse_tensor(data: bytes, *, byte_order: _ByteOrder = "little") -> NDArray[Any]:
     """The array in a serialized TensorProto, with its true dtype and shape.
 
     `byte_order` is that of the machine that wrote `tensor_content`. Strings come as an object
@@ -76,6 +77,8 @@ def serialize_tensor(array: ArrayLike) -> bytes:
         values = np.asarray(array, dtype=object)
     if values.dtype.name not in _NUMBERS:
         raise UsageError(f"tensors of dtype {values.dtype} are not supported")
+    if values.dtype != object and values.nbytes > MAX_RECORD_BYTES:
+        raise UsageError(f"a tensor of {values.nbytes:,} bytes is over protobuf's limit of 2 GiB")
     dims = [{"size": size} for size in values.shape]
     tensor = _TensorProto(dtype=_NUMBERS[values.dtype.name], tensor_shape={"dim": dims})
     if values.dtype == object:
@@ -90,7 +93,10 @@ def serialize_tensor(array: ArrayLike) -> bytes:
 def _as_bytes(value: object) -> bytes:
     if not isinstance(value, str | bytes):
         raise UsageError(f"a tensor of dtype object holds bytes or str, not {type(value).__name__}")
-    return value.encode() if isinstance(value, str) else bytes(value)
+    try:
+        return value.encode() if isinstance(value, str) else bytes(value)
+    except UnicodeEncodeError as error:
+        raise UsageError(f"a string of this tensor is not valid Unicode: {error}") from None
 
 
 def find_tensor(data: bytes) -> NDArray[Any] | None:
@@ -102,6 +108,8 @@ def find_tensor(data: bytes) -> NDArray[Any] | None:
         if drop_unknown_fields(tensor) or not (is_supported(tensor) and is_plausible(tensor)):
             return None
         return None if _surplus(tensor) else to_array(tensor)
+    except NoRoomError:
+        raise
     except DataError:
         return None
 
@@ -124,8 +132,19 @@ def is_plausible(tensor: Message) -> bool:
     )
 
 
-def to_array(tensor: Message, byte_order: Literal["little", "big"] = "little") -> NDArray[Any]:
+def to_array(tensor: Message, byte_order: _ByteOrder = "little") -> NDArray[Any]:
     """The values of a parsed TensorProto, as a new writable array."""
+    values, shape = _stored(tensor, byte_order)
+    return (_filled(values, shape) if len(values) < math.prod(shape) else values).reshape(shape)
+
+
+def check_tensor(tensor: Message) -> None:
+    """Raises as `to_array` would for this tensor alone, but fills nothing in."""
+    _stored(tensor, "little")
+
+
+def _stored(tensor: Message, byte_order: _ByteOrder) -> tuple[NDArray[Any], list[int]]:
+    """The flat values, without the repeats of the last, and the shape."""
     if not tensor.dtype:
         raise DataError("the tensor has no dtype (DT_INVALID)")
     if not is_supported(tensor):
@@ -137,10 +156,10 @@ def to_array(tensor: Message, byte_order: Literal["little", "big"] = "little") -
         values = _split_strings(content, shape)
     else:
         values = _from_content(content, storage, shape, byte_order)
-    try:
-        return values.reshape(shape)
-    except ValueError:
-        raise DataError(f"a tensor of shape {shape} is too large for NumPy") from None
+    # NumPy checks the other dimensions even of an empty array.
+    if math.prod(filter(None, shape)) * storage.dtype.itemsize > sys.maxsize:
+        raise DataError(f"a tensor of shape {shape} is too large for NumPy")
+    return values, shape
 
 
 def _dtype_name(tensor: Message) -> str | None:
@@ -159,7 +178,7 @@ def _shape(tensor: Message) -> list[int]:
 
 
 def _from_content(
-    content: bytes, storage: _Storage, shape: list[int], byte_order: Literal["little", "big"]
+    content: bytes, storage: _Storage, shape: list[int], byte_order: _ByteOrder
 ) -> NDArray[Any]:
     needed = math.prod(shape) * storage.dtype.itemsize
     if len(content) != needed:
@@ -208,21 +227,23 @@ def _from_typed_field(tensor: Message, storage: _Storage, shape: list[int]) -> N
     count = math.prod(shape)
     if len(values) > count:
         message = "a tensor has more values than its shape holds; the rest are left out"
-        warnings.warn(message, LossWarning, stacklevel=4)
-    return values[:count] if len(values) >= count else _filled(values, shape)
+        warnings.warn(message, LossWarning, stacklevel=5)
+    if len(values) < count:
+        check_fill(_fill_size(values, shape), shape)
+    return values[:count]
+
+
+def _fill_size(values: NDArray[Any], shape: list[int]) -> int:
+    """A repeat counts as its size, or as what it may take in print if that is more."""
+    size = len(values[-1]) if values.dtype == object and len(values) else values.itemsize
+    return (math.prod(shape) - len(values)) * max(size, 8, 2 * len(shape))
 
 
 def _filled(values: NDArray[Any], shape: list[int]) -> NDArray[Any]:
     """Repeats the last value until the shape is full. With none, that is zero or b""."""
-    strings = values.dtype == object
-    last: Any = values[-1] if len(values) else b"" if strings else 0
-    count = math.prod(shape)
-    if (count - len(values)) * max(len(last) if strings else values.itemsize, 8) > MAX_FILL_BYTES:
-        raise DataError(
-            f"a tensor of shape {shape} stores {counted(len(values), 'value')}; filling in the "
-            f"rest would pass the limit of {MAX_FILL_BYTES >> 20} MiB"
-        )
-    filled = np.empty(count, values.dtype)
+    claim_fill(_fill_size(values, shape))
+    last: Any = values[-1] if len(values) else b"" if values.dtype == object else 0
+    filled = np.empty(math.prod(shape), values.dtype)
     filled[: len(values)] = values
     filled[len(values) :].fill(last)
     return filled
