@@ -146,7 +146,18 @@ def test_a_million_records_with_a_key_each_are_read(reader, key_for_each_record)
     assert_reads(reader, key_for_each_record, MILLION)
 
 
-@pytest.mark.parametrize("reader", ["cat", "schema"])
+def test_sparse_features_are_batched_in_bounded_memory(tmp_path):
+    payloads = [field(1, entry(b"%04d" % number)) for number in range(5000)] * 20
+    assert_reads("batches", write_records(tmp_path / "sparse", payloads), len(payloads))
+
+
+@pytest.mark.parametrize("line", [b'{"%d":1}\n', b'{"in":{"%d":1}}\n'])
+def test_sparse_json_keys_are_read_in_bounded_memory(line, tmp_path):
+    lines = b"".join(line % (number // 40) for number in range(80_000))
+    assert_reads("jsonl", write_bytes(tmp_path / "sparse", lines), 80_000)
+
+
+@pytest.mark.parametrize("reader", ["cat", "schema", "verify"])
 def test_ten_thousand_shards_need_few_handles(reader, many_shards):
     assert_reads(reader, many_shards, 10_000)
 

@@ -10,9 +10,9 @@ import pytest
 
 import tfrkit
 
-from support import needs
-from support.command import TFR, tfr
+from support import command, needs
 from support.examples import example, write_examples
+from support.in_process import tfr
 from support.records import frame, unframe, write_records
 from support.tables import converted, rows_from, rows_in, write_text
 
@@ -90,23 +90,23 @@ def test_shards_are_even_and_in_order(source, tmp_path, form, limit, sizes):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_every_format_passes_through_pipes(source, form):
-    there = tfr("convert", "--to", form, "-o", "-", stdin=source.read_bytes())
-    back = tfr("convert", "-o", "-", stdin=there.data)
+    there = command.tfr("convert", "--to", form, "-o", "-", stdin=source.read_bytes())
+    back = command.tfr("convert", "-o", "-", stdin=there.data)
     assert (there.status, back.status, there.err + back.err) == (0, 0, "")
     assert back.data == source.read_bytes()
 
 
 def test_json_lines_streams_from_a_pipe_that_stays_open():
-    command = [TFR, "convert", "--to", "jsonl", "-o", "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    arguments = [command.TFR, "convert", "--to", "jsonl", "-o", "-"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(frame(example({"a": [1]})))
         process.stdin.flush()
         assert process.stdout.readline() == b'{"a":[1]}\n'
 
 
 def test_a_closed_pipe_ends_quietly(source):
-    command = [TFR, "convert", source, "--to", "parquet", "-o", "-"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    arguments = [command.TFR, "convert", source, "--to", "parquet", "-o", "-"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
@@ -125,6 +125,25 @@ def test_damage_stops_the_conversion_or_is_told_once(source, tmp_path, flags, st
     assert len(list(tmp_path.iterdir())) == 1 + len(flags)
 
 
+def test_the_report_lists_the_faults_that_were_skipped(source, tmp_path):
+    source.write_bytes(source.read_bytes()[:-1])
+    with pytest.warns(tfrkit.DamageWarning):
+        report = tfrkit.convert(source, tmp_path / "out", on_damage="skip")
+    assert (report.records, [fault.record for fault in report.faults]) == (999, [999])
+
+
+def test_a_condition_holds_across_the_pieces_of_a_sparse_chunk(tmp_path):
+    needs.module("duckdb")
+    rows = [{"id": [i], f"k{i % 400}": [1]} for i in range(6000)]
+    assert ids(write_examples(tmp_path / "in", rows), where="k7 = 1") == [*range(7, 6000, 400)]
+
+
+def test_a_wide_parquet_file_has_few_row_groups(tmp_path):
+    row = example({f"k{i}": [b"x" * 1000] for i in range(1500)})
+    out, _ = converted(write_records(tmp_path / "in", [row] * 24), "t.parquet")
+    assert pq.read_metadata(out).num_row_groups == 1
+
+
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
@@ -134,6 +153,7 @@ def test_damage_stops_the_conversion_or_is_told_once(source, tmp_path, flags, st
         ("out", {"where": "nothing > 1"}, "nothing"),
         ("out", {"where": "count(*) > 1"}, "aggregate"),
         ("out.xlsx", {}, "cannot be written"),
+        ("out.snappy", {}, "cannot be written"),
         ("out.arrow.gz", {}, "gzip"),
         ("in", {"overwrite": True}, "input"),
     ],
@@ -175,7 +195,7 @@ def peak_megabytes(*arguments):
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    peak = int(subprocess.check_output([sys.executable, "-c", measure, TFR, *arguments]))
+    peak = int(subprocess.check_output([sys.executable, "-c", measure, command.TFR, *arguments]))
     return peak >> (20 if sys.platform == "darwin" else 10)
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from tfrkit._errors import DataError, Error
 from tfrkit._tables.incoming import holds_sequences
-from tfrkit._tables.source import BLOCK_BYTES, Seekable, TableSource
+from tfrkit._tables.source import BLOCK_BYTES, Seekable, TableSource, most_rows
 
 if TYPE_CHECKING:
     from tfrkit._progress import Task
@@ -63,6 +63,7 @@ class ParquetSource(_TypedSource):
             for index in range(parquet.num_row_groups):
                 group = parquet.metadata.row_group(index)
                 rows = _rows_in_block(group.num_rows, group.total_byte_size)
+                rows = min(rows, most_rows(group.num_columns))
                 yield from parquet.iter_batches(rows, [index], use_threads=False)
 
         return parquet.schema_arrow, batches()

@@ -21,7 +21,7 @@ _SUFFIXES = {
     "csv": ("csv",),
 }
 # A TFRecord file may have any name, but under one of these it would be taken for something else.
-_OTHER_SUFFIXES = r"avro|bz2|h5|hdf5|np[yz]|orc|pkl|tar|tsv|txt|xlsx?|xz|zip|zst"
+_OTHER_SUFFIXES = r"avro|bz2|h5|hdf5|lz4|np[yz]|orc|pkl|snappy|tar|tsv|txt|xlsx?|xz|zip|zst"
 _SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "arrow"}
 _ARROW_STREAM = rb"\xff{4}..[\0-\x3f]\0[\x04-\x20]\0{3}"
 

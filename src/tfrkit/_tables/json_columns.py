@@ -123,9 +123,10 @@ class JsonColumns:
             began_with_values = earlier.kinds or (first is not dict and not self._keys[cells.name])
             odd = {dict} if began_with_values else types - {dict, NoneType}
             raise cells.refusal(lambda item: type(item) in odd, "holds both objects and values")
-        keys = self._keys[cells.name]
-        keys.update(dict.fromkeys(chain.from_iterable(filter(None, cells.items))))
-        for key in keys:
+        keys = dict.fromkeys(chain.from_iterable(filter(None, cells.items)))
+        self._keys[cells.name].update(keys)
+        # An empty list of objects is an empty list under each key that any of them has had.
+        for key in self._keys[cells.name] if cells.levels else keys:
             items = [item.get(key) if item else None for item in cells.items]
             name = f"{cells.name}/{key}"
             yield from self._split(replace(cells, name=name, items=items, depth=cells.depth + 1))

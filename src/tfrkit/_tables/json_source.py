@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -12,7 +13,14 @@ from tfrkit._errors import DataError
 from tfrkit._tables.json_columns import JsonColumns, null_names
 from tfrkit._tables.json_values import parse_json
 from tfrkit._tables.layout import NO_KIND_TYPE
-from tfrkit._tables.source import TableSource, batch_of, blaming_rows, in_blocks, text_lines
+from tfrkit._tables.source import (
+    TableSource,
+    batch_of,
+    blaming_rows,
+    in_blocks,
+    most_rows,
+    text_lines,
+)
 
 if TYPE_CHECKING:
     from tfrkit._native import Selection
@@ -33,7 +41,7 @@ class JsonSource(TableSource):
         self._lists = JsonColumns(self.is_selected, losses, are_lists=True)
 
     def _survey(self, file: File, task: Task) -> None:
-        for first, rows in in_blocks(_rows(file, task)):
+        for first, rows in _blocks(file, task):
             with blaming_rows(file, first):
                 self._features.survey([features for features, _, _ in rows])
                 self._lists.survey([lists or {} for _, lists, _ in rows])
@@ -41,7 +49,7 @@ class JsonSource(TableSource):
         self.sequence |= self._features.has_lists_of_lists
 
     def batches(self, file: File, task: Task) -> Iterator[pa.RecordBatch]:
-        for first, rows in in_blocks(_rows(file, task)):
+        for first, rows in _blocks(file, task):
             with blaming_rows(file, first):
                 columns = [
                     *self._features.columns([features for features, _, _ in rows]),
@@ -55,6 +63,21 @@ class JsonSource(TableSource):
             for features, _, has_null in rows
         ]
         return pa.array(names, NO_KIND_TYPE)
+
+
+def _blocks(file: File, task: Task) -> Iterator[tuple[int, list[_Row]]]:
+    for first, rows in in_blocks(_rows(file, task)):
+        step = most_rows(_count_keys([part for row in rows for part in row[:2] if part]))
+        yield from ((first + at, rows[at : at + step]) for at in range(0, len(rows), step))
+
+
+def _count_keys(objects: list[_Object]) -> int:
+    """The distinct keys at each depth, added up."""
+    count = 0
+    while objects:
+        count += len(set(chain.from_iterable(objects)))
+        objects = [value for each in objects for value in each.values() if type(value) is dict]
+    return count
 
 
 def _rows(file: File, task: Task) -> Iterator[tuple[int, _Row]]:

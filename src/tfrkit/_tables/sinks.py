@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
     from tfrkit._storage.base import Sink
 
-# A row group is held in memory until it is written.
-_GROUP_BYTES = 16 << 20
+# A row group is held in memory until it is written. The footer has an entry for each column of
+# each group, so a wide table gets larger groups.
+_GROUP_BYTES_PER_COLUMN = 32 << 10
+_LEAST_GROUP_BYTES, _MOST_GROUP_BYTES = 16 << 20, 192 << 20
 _GROUP_ROWS = 1 << 20
 
 
@@ -30,6 +32,8 @@ class ParquetSink:
             use_dictionary=[path for each in schema for path in _repetitive(each.name, each.type)],
             write_page_checksum=True,
         )
+        wanted = _GROUP_BYTES_PER_COLUMN * len(schema)
+        self._group_bytes = min(max(wanted, _LEAST_GROUP_BYTES), _MOST_GROUP_BYTES)
         self._held: list[pa.RecordBatch] = []
         self._rows = self._nbytes = 0
 
@@ -37,7 +41,7 @@ class ParquetSink:
         self._held.append(batch)
         self._rows += len(batch)
         self._nbytes += batch.get_total_buffer_size()
-        if self._nbytes >= _GROUP_BYTES or self._rows >= _GROUP_ROWS:
+        if self._nbytes >= self._group_bytes or self._rows >= _GROUP_ROWS:
             self._write_group()
 
     def close(self) -> None:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Row = TypeVar("Row")
 BLOCK_BYTES = 1 << 20
+_BLOCK_CELLS = 1 << 21
 
 
 class TableSource(ABC):
@@ -108,6 +109,11 @@ def in_blocks(sized_rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, list
             first, rows, held = first + len(rows), [], 0
     if rows:
         yield first, rows
+
+
+def most_rows(columns: int) -> int:
+    """In one batch. Each column has a cell for every row, however few of them have a value."""
+    return max(1, _BLOCK_CELLS // max(1, columns))
 
 
 def batch_of(columns: list[tuple[pa.Field, pa.Array]], kindless: pa.Array) -> pa.RecordBatch:

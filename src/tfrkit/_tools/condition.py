@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from tfrkit._dataset.batches import file_layout
 from tfrkit._dataset.decoding import Decoding
-from tfrkit._native import BadRecord
+from tfrkit._dataset.stream import Sizing
+from tfrkit._native import Chunk
 from tfrkit._tables.layout import unused_name
 from tfrkit._tools.duck import sql_names, translating
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from tfrkit._dataset.reader import Reader
-    from tfrkit._native import Chunk
     from tfrkit._schema.schema import Schema
 
 
@@ -34,21 +34,21 @@ class Condition:
         self._layout = file_layout(self._reader, schema)
         self._names = sql_names(self._layout.schema)
         self._row = unused_name("_tfrkit_row", [name.lower() for name in self._names])
-        self._matching_rows(pa.RecordBatch.from_pylist([], self._layout.schema))
+        self._mask(pa.RecordBatch.from_pylist([], self._layout.schema))
 
     def holds(self, chunk: Chunk) -> NDArray[np.bool_]:
         """For each record, whether the condition is true, and not false or null."""
-        decoding = self._reader.decoding
-        try:
-            batch = self._layout.batch(decoding.record_type, chunk)
-        except BadRecord as bad:
-            raise decoding.explain(bad, chunk) from None
-        mask = np.zeros(len(chunk), bool)
-        mask[self._matching_rows(batch)] = True
-        return mask
+        masks = [np.zeros(0, bool)]
+        for piece in Sizing(columns=len(self._names)).applied([chunk], stops_at_fault=False):
+            assert isinstance(piece, Chunk)
+            masks += map(self._mask, self._reader.decoding.outcome(self._layout.batch, piece, 1))
+        return np.concatenate(masks)
 
-    def _matching_rows(self, batch: pa.RecordBatch) -> Any:
+    def _mask(self, batch: pa.RecordBatch) -> NDArray[np.bool_]:
         table = pa.table([*batch.columns, np.arange(len(batch))], [*self._names, self._row])
         with translating("--where"):
             matching = self._connection.from_arrow(table).filter(self._text)
-            return matching.select(self._row).fetchnumpy()[self._row]
+            rows = matching.select(self._row).fetchnumpy()[self._row]
+        mask = np.zeros(len(batch), bool)
+        mask[rows] = True
+        return mask

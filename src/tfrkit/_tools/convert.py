@@ -33,7 +33,7 @@ class ConvertReport:
 
     records: int
     paths: tuple[str, ...]
-    damage: tuple[Fault, ...]
+    faults: tuple[Fault, ...]
 
 
 def convert(
