@@ -162,7 +162,7 @@ def test_escaping_can_be_turned_off(write):
         ([{"k": [1], "x": None}], "no kind"),
         ([{"k": [1], "x": None}, {"k": [1]}], "no kind"),
         ([{"k": [1], "x": [""]}], "empty text"),
-        ([{"k": [1]}, {}], "empty rows"),
+        ([{"k": [1], "x": [2]}, {}], "empty rows"),
         ([{}], "empty rows"),
     ],
 )

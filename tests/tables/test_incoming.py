@@ -142,3 +142,10 @@ def test_a_partition_that_is_only_in_folder_names_is_reported(tmp_path):
     rows, [message] = rows_from(tmp_path / "set")
     assert rows == [{"x": [1]}]
     assert "'year'" in message
+
+
+def test_files_that_count_time_in_different_units_are_refused(tmp_path):
+    for unit in ("ms", "ns"):
+        pq.write_table(pa.table({"t": pa.array([1], pa.timestamp(unit))}), tmp_path / unit)
+    with pytest.raises(tfrkit.Error, match=r"ns: record 0: feature 't' counts time in ns, .* ms"):
+        tfrkit.convert([tmp_path / "ms", tmp_path / "ns"], tmp_path / "out")

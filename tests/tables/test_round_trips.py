@@ -159,3 +159,32 @@ def test_a_record_that_breaks_a_plain_column_is_an_error(tmp_path, misfit, found
     with pytest.raises(tfrkit.Error, match=f"in: record 1 .*{found}"):
         converted(write_examples(tmp_path / "in", [fitting, misfit]), "t.parquet", schema=schema)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["fitting", "in"]
+
+
+def test_a_feature_of_two_numeric_kinds_comes_back_as_floats_with_a_message(tmp_path):
+    """JavaScript writes these same lines for the floats 1.0 and 1.5."""
+    lines, _ = converted(write_examples(tmp_path / "in", [{"x": [1]}, {"x": [1.5]}]), "t.jsonl")
+    assert lines.read_text() == '{"x":[1]}\n{"x":[1.5]}\n'
+    rows, [message] = rows_from(lines)
+    assert repr(rows) == "[{'x': [1.0]}, {'x': [1.5]}]"
+    assert "all become floats" in message
+
+
+def test_csv_of_one_column_keeps_records_with_no_value(tmp_path):
+    rows = [{"x": [1]}, {}, {"x": [2]}]
+    table, told = converted(write_examples(tmp_path / "in", rows), "t.csv")
+    assert (table.read_text(), told) == ('x\n1\n""\n2\n', [])
+    assert rows_from(table) == (rows, [])
+
+
+def test_csv_tells_of_a_record_that_is_only_spaces(tmp_path):
+    rows = [{"x": ["a"], "y": ["b"]}, {"x": [" "]}]
+    _, [message] = converted(write_examples(tmp_path / "in", rows), "t.csv")
+    assert "empty rows" in message
+
+
+def test_steps_that_are_always_empty_come_back_from_csv_with_no_kind(tmp_path):
+    source = write_records(tmp_path / "in", [sequence_example({}, {"x": [Empty("float")]})])
+    rows, [message] = rows_from(converted(source, "t.csv")[0], read_sequence_example)
+    assert rows == [({}, {"x": [None]})]
+    assert "no kind" in message

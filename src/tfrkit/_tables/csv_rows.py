@@ -44,6 +44,7 @@ class CsvRows:
         widths = Counter(map(_width, _trial_rows(sample, self.delimiter)))
         usual_width = max(widths, key=lambda width: (widths[width], width), default=0)
         is_spaced = _is_spaced(sample, self.delimiter, usual_width)
+        self.names: list[str] = []
         self._rows = self._parsed(chain(sample, lines), is_spaced)
         self.names = self._header(usual_width, sample, losses)
 
@@ -70,7 +71,8 @@ class CsvRows:
         start = 1
         try:
             for cells in reader:
-                if "".join(cells).strip():
+                # Under one heading, `""` is how a row with no value is told from a blank line.
+                if "".join(cells).strip() or (cells == [""] and len(self.names) == 1):
                     yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:

@@ -10,6 +10,8 @@ from tfrkit._tables.layout import NO_KIND_COLUMN, NULL_KEY
 from tfrkit._tables.losses import Losses
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_BLANK_CELL = r'("[\s\pZ]*"|[\s\pZ]*)'
+_BLANK_ROW = rf"^{_BLANK_CELL}(,{_BLANK_CELL})*\n$"
 _NO_KIND = "CSV cannot tell no kind from absent, so both are empty cells"
 
 
@@ -31,7 +33,11 @@ class CsvText:
                 self._losses.tell(name, "no kind", _NO_KIND)
         cells = [self._cells(*pair) for pair in zip(self._fields, batch.columns, strict=False)]
         lines = _lines(cells, len(batch))
-        if pc.any(pc.match_substring_regex(lines, r"^[,\s]*$")).as_py():
+        blank = pc.match_substring_regex(lines, _BLANK_ROW)
+        if len(cells) == 1:
+            is_empty = pc.equal(lines, "\n")
+            lines, blank = pc.if_else(is_empty, '""\n', lines), pc.and_not(blank, is_empty)
+        if blank.true_count:
             remark = "records with no values are empty rows, which readers of CSV pass over"
             self._losses.note(remark)
         return lines

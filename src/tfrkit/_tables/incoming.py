@@ -61,6 +61,7 @@ class Incoming:
         self._sequence = sequence
         self._selection = selection
         self._losses = losses or Losses()
+        self._units: dict[str, str] = {}
 
     def encode(self, batch: pa.RecordBatch) -> Chunk:
         """A record for each row. A row that cannot be one raises `BadRecord(index, cause)`."""
@@ -100,7 +101,7 @@ class Incoming:
 
     def _as_steps(self, leaf: Leaf) -> Leaf:
         if len(leaf.levels) > 1:
-            return self._flattened(leaf, 2)
+            return self._without_untyped_lists(self._flattened(leaf, 2), "its steps have no kind")
         # Each value is a step, and a null is one with no kind.
         is_null = leaf.values.is_null()
         counts = ~is_null.to_numpy(zero_copy_only=False)
@@ -108,13 +109,17 @@ class Incoming:
         return Leaf(leaf.name, (*leaf.levels, steps), leaf.values.drop_null())
 
     def _as_values(self, leaf: Leaf) -> Leaf:
-        leaf = self._flattened(leaf, 1)
-        if leaf.levels and leaf.values.type == pa.null() and not len(leaf.values):
-            self._losses.tell(
-                leaf.name, "untyped", "its lists are all empty and have no type, so it is left null"
-            )
-            return Leaf(leaf.name, (), pa.nulls(len(leaf.levels[0].offsets) - 1))
-        return leaf
+        return self._without_untyped_lists(self._flattened(leaf, 1), "it is left null")
+
+    def _without_untyped_lists(self, leaf: Leaf, outcome: str) -> Leaf:
+        if not leaf.levels or leaf.values.type != pa.null() or len(leaf.values):
+            return leaf
+        *outer, inner = leaf.levels
+        lists = len(inner.offsets) - 1
+        if lists > (0 if inner.nulls is None else inner.nulls.true_count):
+            change = f"its lists are all empty and have no type, so {outcome}"
+            self._losses.tell(leaf.name, "untyped", change)
+        return Leaf(leaf.name, tuple(outer), pa.nulls(lists))
 
     def _flattened(self, leaf: Leaf, depth: int) -> Leaf:
         while len(leaf.levels) > depth:
@@ -126,7 +131,17 @@ class Incoming:
             leaf = leaf.flattened()
         return leaf
 
+    def _check_unit(self, leaf: Leaf) -> None:
+        """Times become bare counts, so one feature must not count in two units."""
+        given = leaf.values.type
+        if pa.types.is_temporal(given):
+            unit = getattr(given, "unit", "ms" if given == pa.date64() else "days")
+            if (earlier := self._units.setdefault(leaf.name, unit)) != unit:
+                cause = f"counts time in {unit}, but earlier records count it in {earlier}"
+                raise BadRecord(0, f"feature {leaf.name!r} {cause}")
+
     def _typed(self, leaf: Leaf) -> pa.Array:
+        self._check_unit(leaf)
         try:
             return replace(leaf, values=as_kind(leaf.name, leaf.values, self._losses)).array()
         except BadRecord as bad:
