@@ -39,7 +39,7 @@ class Shuffle(ExitStack):
         # Unlike a Generator's methods, the raw stream is the same in every version of NumPy.
         self._bits = np.random.PCG64(seed)
         # The other half is for copies on their way in and out.
-        self._sorter = _Sorter(memory // 2, depth=0)
+        self._sorter = Sorter(memory // 2, depth=0)
         self.callback(self._sorter.close)
 
     def add(self, chunk: Chunk) -> None:
@@ -52,7 +52,7 @@ class Shuffle(ExitStack):
         return self._sorter.sorted()
 
 
-class _Sorter:
+class Sorter:
     """Sorts records whose keys agree in their first `depth` bytes."""
 
     def __init__(self, budget: int, depth: int) -> None:
@@ -78,7 +78,7 @@ class _Sorter:
         if self._records:
             self._spill.write(*self._take_held())
         for bucket in range(_BUCKETS):
-            inner = _Sorter(self._budget, self._depth + 1)
+            inner = Sorter(self._budget, self._depth + 1)
             try:
                 for keys, chunk in self._spill.read(bucket):
                     inner.add(keys, chunk)
@@ -132,19 +132,21 @@ class _Spill:
                 with naming(self._name):
                     self._file.seek(offsets[bucket])
                     data = self._file.read(offsets[bucket + 1] - offsets[bucket])
-                records = self._unframed(memoryview(data)[count * _KEY_BYTES :])
+                records = unframed(memoryview(data)[count * _KEY_BYTES :], self._name)
                 yield np.frombuffer(data, np.uint64, count), records
 
     def close(self) -> None:
         with suppress(OSError):  # Bytes that a full disk refused would fail once more here.
             self._file.close()
 
-    def _unframed(self, data: memoryview) -> Chunk:
-        chunks = []
-        while data:
-            chunk, used, _, _ = scan(data, None, 0, 0, delimited=False, check_crc=True)
-            if not used:
-                raise StorageError(f"{self._name}: it does not hold what was written to it.")
-            chunks.append(chunk)
-            data = data[used:]
-        return Chunk.join(chunks)
+
+def unframed(data: memoryview, holder: str) -> Chunk:
+    """Records that a shuffle framed itself, and left with `holder` for a while."""
+    chunks = []
+    while data:
+        chunk, used, _, _ = scan(data, None, 0, 0, delimited=False, check_crc=True)
+        if not used:
+            raise StorageError(f"{holder}: it does not hold what was written to it.")
+        chunks.append(chunk)
+        data = data[used:]
+    return Chunk.join(chunks)

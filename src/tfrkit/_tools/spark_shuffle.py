@@ -13,9 +13,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrkit._errors import DataError
-from tfrkit._native import Chunk, scan
-from tfrkit._tools.shuffle import _Sorter
+from tfrkit._native import Chunk
+from tfrkit._tools.shuffle import Sorter, unframed
 
 _Keys = NDArray[np.uint64]
 # Some of one shard's records, as they cross the network: their keys, and themselves framed.
@@ -48,12 +47,12 @@ class KeyRanges:
 
     def in_order(self, shard: int, parcels: Iterable[Parcel], memory: int) -> Iterator[Chunk]:
         edges = [0, *self._cuts.tolist(), _LARGEST_KEY]
-        with closing(_Sorter(memory // 2, depth=0)) as sorter:
+        with closing(Sorter(memory // 2, depth=0)) as sorter:
             for packed, framed in parcels:
                 # Spread over all 64 bits, since the sorter spills by the first byte.
                 low, high = edges[shard : shard + 2]
                 keys = (np.frombuffer(packed, np.uint64) - low) * (_LARGEST_KEY // (high - low))
-                sorter.add(keys, _unframed(memoryview(framed)))
+                sorter.add(keys, unframed(memoryview(framed), "Spark's shuffle"))
             yield from sorter.sorted()
 
     def _keys_ranked(self, ranks: NDArray[np.int64]) -> _Keys:
@@ -74,14 +73,3 @@ class KeyRanges:
         for start in range(0, self._total, _KEYS_AT_ONCE):
             keys = bits.random_raw(min(_KEYS_AT_ONCE, self._total - start))
             yield keys, (keys >> (64 - _BIN_BITS)).astype(np.intp)
-
-
-def _unframed(data: memoryview) -> Chunk:
-    chunks = []
-    while data:
-        chunk, used, _, _ = scan(data, None, 0, 0, delimited=False, check_crc=True)
-        if not used:
-            raise DataError("records were damaged on their way between executors.")
-        chunks.append(chunk)
-        data = data[used:]
-    return Chunk.join(chunks)
