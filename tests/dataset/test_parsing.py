@@ -181,3 +181,18 @@ def test_paddle_slots_are_parsed_by_their_suggested_spec(corpus):
     dataset = tfrkit.open(corpus / "paddle/data_bin_part")
     (batch,) = dataset.parse(dataset.schema().to_spec(), 1000)
     assert batch["slot_0"].to_list() == [row["slot_0"].tolist() for row in dataset]
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ({"a": FixedLenSequenceFeature([2**40, 2**40], int, True)}, "over the limit"),
+        ({"a": FixedLenFeature([0, 2**70], int, [])}, "over the limit"),
+        ({"a": RaggedFeature(int, None, [RaggedFeature.UniformRowLength(2**40)])}, "from 1 to"),
+        ({"\ud800": VarLenFeature(int)}, "UTF-8"),
+        ({"a": RaggedFeature(int, b"a")}, "value_key"),
+    ],
+)
+def test_spec_that_no_record_could_match_is_refused(parse, spec, cause):
+    with pytest.raises(tfrkit.Error, match=cause):
+        parse([{"a": [1]}], spec)

@@ -88,3 +88,11 @@ def test_raw_shape_is_one_that_accounts_for_every_byte(beside, name, size, expec
 def test_sizes_are_rounded_for_a_person():
     sizes = [0, 999, 1500, 52_400, 999_999]
     assert [*map(size_text, sizes)] == ["0 B", "999 B", "1.5 kB", "52 kB", "1.0 MB"]
+
+
+def test_raw_shape_does_not_search_a_wide_row():
+    class Unlisted(dict):
+        __iter__ = items = keys = values = None
+
+    row = Unlisted(Height=np.array([2]), Width=np.array([5]))
+    assert raw_shape(row, "pixels", bytes(10)).sources == ("Height", "Width")

@@ -20,3 +20,9 @@ def test_nested_ragged_is_padded_at_every_level():
     ragged = tfrkit.Ragged(words, np.array([0, 0, 2]))
     assert ragged.to_list() == [[], [[b"a", b"b"], [b"c"]]]
     assert ragged.to_dense(b"\0").tolist() == [[[b"\0"] * 2] * 2, [[b"a", b"b"], [b"c", b"\0"]]]
+
+
+@pytest.mark.parametrize("padding", [1.5, float("nan")])
+def test_integers_are_not_padded_with_a_float_that_would_change(padding):
+    with pytest.raises(tfrkit.Error, match="int64 rows cannot be padded"):
+        tfrkit.Ragged(np.array([7]), np.array([0, 0, 1])).to_dense(padding)

@@ -123,8 +123,7 @@ def raw_shape(row: Mapping[str, Any], name: str, data: bytes) -> RawShape | None
     They are `shape`, or `height`, `width` and maybe `channels`, under a prefix of `name` or none.
     A shape counts only if it accounts for every byte.
     """
-    integers = {key.lower(): key for key, values in row.items() if _holds_sizes(values)}
-    for sources in _shape_features(name.lower(), integers):
+    for sources in _shape_features(row, name):
         shape = tuple(size for source in sources for size in row[source].tolist())
         per_item, rest = divmod(len(data), math.prod(shape))
         # With no count of channels, 3 or 4 bytes to a pixel are taken for RGB or RGBA.
@@ -140,15 +139,20 @@ def _holds_sizes(values: Any) -> bool:
     return bool(is_int and 0 < len(values) <= 8 and values.min() > 0)
 
 
-def _shape_features(name: str, integers: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
+def _sizes_named(row: Mapping[str, Any], prefix: str, *words: str) -> tuple[str, ...]:
+    """Looks names up, since a search of the row for each blob would take quadratic time."""
+    names = (prefix + form for word in words for form in (word, word.title(), word.upper()))
+    return tuple(name for name in names if _holds_sizes(row.get(name)))[:1]
+
+
+def _shape_features(row: Mapping[str, Any], name: str) -> Iterator[tuple[str, ...]]:
     """Groups of features that may give the shape, those nearest in name first."""
     stems = [name, *(name[: mark.start()] for mark in reversed([*re.finditer("[/_.]", name)]))]
     for prefix in (*(stem + mark for stem in stems for mark in "/_."), "", "image/"):
-        if prefix + "shape" in integers:
-            yield (integers[prefix + "shape"],)
-        depth = [integers[prefix + word] for word in _DEPTHS if prefix + word in integers]
-        for words in _SIDES:
-            if all(prefix + word in integers for word in words):
-                sides = tuple(integers[prefix + word] for word in words)
-                yield (*sides, *depth[:1])
+        if shape := _sizes_named(row, prefix, "shape"):
+            yield shape
+        for first, second in _SIDES:
+            sides = _sizes_named(row, prefix, first) + _sizes_named(row, prefix, second)
+            if len(sides) == 2:
+                yield sides + _sizes_named(row, prefix, *_DEPTHS)
                 yield sides

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._errors import UsageError
+
 
 class Ragged:
     """Row `i` is `values[row_splits[i]:row_splits[i + 1]]`. `values` may be a `Ragged` too."""
@@ -38,6 +40,8 @@ class Ragged:
         longest = int(lengths.max(initial=0))
         if default_value is None:
             default_value = b"" if items.dtype.kind == "O" else 0
+        if items.dtype.kind == "i" and isinstance(default_value, float) and default_value % 1:
+            raise UsageError(f"{items.dtype} rows cannot be padded with {default_value}.")
         dense = np.empty((len(lengths), longest, *items.shape[1:]), items.dtype)
         # Not `np.full`, which would pass bytes through a dtype that drops their last NULs.
         dense.fill(default_value.encode() if isinstance(default_value, str) else default_value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
@@ -21,6 +22,9 @@ from tfrkit._schema.spec import (
     VarLenFeature,
     dtype_name,
 )
+
+# A column's row splits are 32-bit.
+_MOST_VALUES = 2**31 - 1
 
 _KINDS = {dtype: kind for kind, dtype in DTYPES.items()}
 _FEATURES = {home.__name__: home for home in get_args(Feature)}
@@ -66,12 +70,16 @@ def _flattened(spec: object, prefix: str) -> Iterator[tuple[str, Any]]:
     if not isinstance(spec, Mapping):
         raise UsageError(f"a spec is a dict of features by name, not {spec!r:.80}.")
     for name, value in spec.items():
-        if not isinstance(name, str):
-            raise UsageError(f"a spec's keys are strings, not {name!r}.")
+        if not _is_key(name):
+            raise UsageError(f"a spec's keys are UTF-8 strings, not {name!r}.")
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{name}/")
         else:
             yield prefix + name, value
+
+
+def _is_key(name: object) -> bool:
+    return isinstance(name, str) and not re.search(r"[\ud800-\udfff]", name)
 
 
 def _adopted(given: Any, homes: Mapping[str, Any]) -> Any:
@@ -98,6 +106,10 @@ def _checked(feature: Feature, is_list: bool) -> Feature:
             f"every size in the shape {list(feature.shape)} must be known;"
             " FixedLenSequenceFeature adds one that is not"
         )
+    if math.prod(size or 1 for size in feature.shape) > _MOST_VALUES:
+        raise UsageError(
+            f"the shape {list(feature.shape)} is over the limit of {_MOST_VALUES:,} values"
+        )
     if isinstance(feature, FixedLenSequenceFeature):
         return _checked_sequence(feature, is_list)
     if is_list:
@@ -121,10 +133,14 @@ def _checked_ragged(feature: RaggedFeature) -> Feature:
     partitions = [_adopted(partition, _PARTITIONS) for partition in feature.partitions]
     for partition in partitions:
         length = getattr(partition, "length", 1)
-        if not isinstance(length, int | np.integer) or length < 1:
-            raise UsageError(f"a uniform row length must be 1 or more, not {length!r}")
-        if not isinstance(getattr(partition, "key", ""), str):
-            raise UsageError(f"a partition's key is a string, not {partition.key!r}")
+        if not isinstance(length, int | np.integer) or not 1 <= length <= _MOST_VALUES:
+            raise UsageError(
+                f"a uniform row length must be from 1 to {_MOST_VALUES:,}, not {length!r}"
+            )
+        if not _is_key(getattr(partition, "key", "")):
+            raise UsageError(f"a partition's key is a UTF-8 string, not {partition.key!r}")
+    if feature.value_key is not None and not _is_key(feature.value_key):
+        raise UsageError(f"value_key is a UTF-8 string, not {feature.value_key!r}")
     return replace(feature, partitions=partitions)
 
 
