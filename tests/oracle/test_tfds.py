@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import wave
 
 import numpy as np
 import pytest
@@ -148,7 +149,7 @@ CASES = {
             tensor(d, 2, optional=True),
             lambda n, d=d: noise(d, 2) if n else None,
         )
-        for d in ("int64", "float32")
+        for d in ("int64", "float32", "float64")
     },
     "steps": (F.Dataset(STEP), lambda n: [step(k) for k in range(n + 1)]),
 }
@@ -270,6 +271,17 @@ def test_nested_sequences_of_known_lengths_give_what_was_written(tmp_path):
     item = tfrkit.tfds.open(build(tmp_path, features, {"train": [written]}).data_dir)[0]
     assert plain(item) == written
     assert (item["grid"].shape, item["pairs"].shape) == ((2, 2), (1, 2))
+
+
+def test_lazy_audio_is_the_file_that_was_written(tmp_path):
+    file = io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((1, 2, 8000, 0, "NONE", ""))
+        writer.writeframes(noise("int16", 5).tobytes())
+    sound, lazy = file.getvalue(), F.Audio(file_format="wav", lazy_decode=True)
+    row = {"one": io.BytesIO(sound), "many": [io.BytesIO(sound), io.BytesIO(sound)]}
+    builder = build(tmp_path, {"one": lazy, "many": F.Sequence(lazy)}, {"train": [row]})
+    assert plain(tfrkit.tfds.open(builder.data_dir)[0]) == {"one": sound, "many": [sound] * 2}
 
 
 def test_array_record_shards_give_what_the_data_source_gives(tmp_path):

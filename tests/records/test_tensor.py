@@ -45,7 +45,7 @@ def test_columns_hold_the_values_under_their_kind(tmp_path, array, member, value
     [
         (float_tensor([2**40], 1), "content has 4"),
         (tensor(FLOAT, [2**40], floats(5, 1)), "limit"),
-        (tensor(FLOAT, [2**40, 0]), "too many empty lists"),
+        (tensor(FLOAT, [2**40, 0]), "limit"),
         (tensor(VARIANT, [], b"\x7a\x00"), "DT_VARIANT"),
     ],
 )

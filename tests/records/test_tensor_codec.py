@@ -142,3 +142,11 @@ def test_tensor_is_found_in_bytes():
 )
 def test_look_alikes_are_not_found_to_be_tensors(data):
     assert find_tensor(data) is None
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"), [(["\ud800"], "Unicode"), (np.broadcast_to(0.0, 2**29), "2 GiB")]
+)
+def test_values_that_no_message_holds_are_refused(values, cause):
+    with pytest.raises(tfrkit.Error, match=cause):
+        tfrkit.serialize_tensor(values)

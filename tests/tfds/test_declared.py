@@ -92,3 +92,13 @@ def test_parse_spec_has_declared_shapes_only_where_every_record_fits(tmp_path):
         "undeclared": FixedLenFeature((), np.int64),
         "wrong": FixedLenFeature((), np.int64),
     }
+
+
+def test_parse_spec_heeds_lengths_between_the_least_and_the_greatest(tmp_path):
+    features = {"even": tensor("int8", None, 2), "odd": tensor("int8", None, 2)}
+    rows = [{"even": [1] * even, "odd": [1] * odd} for even, odd in ((2, 2), (4, 3), (6, 6))]
+    folder = write_tfds(tmp_path, features, rows)
+    assert declared_by(folder).parse_spec(tfrkit.open(folder).schema()) == {
+        "even": FixedLenSequenceFeature((2,), np.int64, True),
+        "odd": VarLenFeature(np.int64),
+    }

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
+from tfrkit._dataset.options import Options
+from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, counted
+from tfrkit._native import Chunk
 from tfrkit._schema.schema import FeatureSchema, Schema
 from tfrkit._schema.spec import DTYPES, FixedLenFeature
 from tfrkit._schema.suggestion import suggest_spec
@@ -19,7 +25,7 @@ from tfrkit.tfds._values import MisfitError, shape_text, unpack
 
 
 def declared(inputs: Inputs) -> Declared | None:
-    return Declared(inputs.tfds) if inputs.tfds else None
+    return Declared(inputs.tfds, inputs) if inputs.tfds else None
 
 
 class Declared:
@@ -33,8 +39,9 @@ class Declared:
         step_keys: The stored keys of the features inside it.
     """
 
-    def __init__(self, folder: TfdsFolder) -> None:
+    def __init__(self, folder: TfdsFolder, inputs: Inputs) -> None:
         self.folder = folder
+        self._inputs = inputs
         self.features_path = join(folder.path, FEATURES_NAME)
         text = folder.read(FEATURES_NAME)
         found = () if text is None else parse_features(text, self.features_path)
@@ -110,13 +117,38 @@ class Declared:
 
     def parse_spec(self, schema: Schema) -> dict[str, Any]:
         """The suggested spec, with the declared shapes wherever the records bear them out."""
-        spec = suggest_spec(schema)
+        spec, likely = suggest_spec(schema), {}
         for key, leaf in self.stored.items():
             if key in spec and key in schema.features:
                 wanted = to_example_spec(stored_tensors(leaf)[key])
-                if _reads(wanted, schema.features[key], schema.records):
-                    spec[key] = wanted
-        return spec
+                if _may_read(wanted, schema.features[key], schema.records):
+                    likely[key] = wanted
+        sizes = {key: math.prod(wanted.shape) for key, wanted in likely.items()}
+        misfits = self._indivisible(sizes, schema)
+        return spec | {key: wanted for key, wanted in likely.items() if key not in misfits}
+
+    def _indivisible(self, sizes: Mapping[str, int], schema: Schema) -> set[str]:
+        """The keys whose length in some record is not a multiple of their size.
+
+        A schema has only the least and greatest lengths, so any between them take a pass.
+        """
+        wanted: list[Any] = [
+            (key, False, feature.kind)
+            for key, feature in schema.features.items()
+            if sizes.get(key, 0) > 1 and feature.min_length != feature.max_length
+        ]
+        if not wanted:
+            return set()
+
+        def misfits(record_type: Any, chunk: Chunk) -> list[str]:
+            columns = record_type.decoder.columns(chunk, wanted, closed=False)
+            keys = enumerate(key for key, _, _ in wanted)
+            return [key for column, key in keys if np.any(columns.row_splits(column) % sizes[key])]
+
+        reader = Reader(self._inputs, Options(record="example", on_damage="skip"))
+        # The pass that made the schema has told of any damage, and of unknown fields.
+        with warnings.catch_warnings(action="ignore"):
+            return set().union(*reader.window(0, schema.records).decode(misfits))
 
     def _split_sizes(self) -> dict[str, dict[str, int | None]]:
         return {
@@ -169,7 +201,7 @@ def _notes(leaf: Leaf) -> str:
     return ", ".join(note for note in notes if isinstance(note, str))
 
 
-def _reads(spec: Any, feature: FeatureSchema, records: int) -> bool:
+def _may_read(spec: Any, feature: FeatureSchema, records: int) -> bool:
     """Whether a spec reads the feature in every record, as far as its schema tells."""
     if feature.kind not in DTYPES or DTYPES[feature.kind] != spec.dtype:
         return False

@@ -196,6 +196,8 @@ def _lowest(name: str, shape: Any) -> NDArray[Any]:
     dtype = numpy_dtype(name)
     if dtype.kind in "Ob":
         value: Any = b"" if name == "string" else False
+    elif name == "float64":
+        value = -np.inf  # Its lowest value, after passing through float32.
     else:
         import ml_dtypes
 
