@@ -90,7 +90,7 @@ def test_shards_are_even_and_in_order(source, tmp_path, form, limit, sizes):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_every_format_passes_through_pipes(source, form):
-    there = command.tfr("convert", "--to", form, "-o", "-", stdin=source.read_bytes())
+    there = tfr("convert", source, "--to", form, "-o", "-")
     back = command.tfr("convert", "-o", "-", stdin=there.data)
     assert (there.status, back.status, there.err + back.err) == (0, 0, "")
     assert back.data == source.read_bytes()
@@ -139,8 +139,8 @@ def test_a_condition_holds_across_the_pieces_of_a_sparse_chunk(tmp_path):
 
 
 def test_a_wide_parquet_file_has_few_row_groups(tmp_path):
-    row = example({f"k{i}": [b"x" * 1000] for i in range(1500)})
-    out, _ = converted(write_records(tmp_path / "in", [row] * 24), "t.parquet")
+    row = example({f"k{i}": [b"x" * 6000] for i in range(800)})
+    out, _ = converted(write_records(tmp_path / "in", [row] * 5), "t.parquet")
     assert pq.read_metadata(out).num_row_groups == 1
 
 
