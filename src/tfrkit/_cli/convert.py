@@ -13,6 +13,7 @@ from tfrkit._cli.options import (
     force_option,
     inputs_argument,
     number_option,
+    output_option,
     reading_options,
     skip_option,
 )
@@ -25,9 +26,7 @@ schema_option = click.option(
 
 
 @click.command("convert")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(), metavar="OUT", help="A file, OUT@N or -."
-)
+@output_option("OUT", "A file, OUT@N or -.")
 @click.option("--to", type=click.Choice(FORMATS), help="The format, if OUT's suffix does not say.")
 @compression_option
 @schema_option
@@ -48,7 +47,7 @@ schema_option = click.option(
 def command(
     paths: list[str],
     reading: dict[str, Any],
-    output: str,
+    out: str,
     number: int | None,
     force: bool,
     **keywords: Any,
@@ -59,7 +58,7 @@ def command(
     """
     from tfrkit._tools.convert import convert
 
-    if output == "-" and sys.stdout.isatty() and keywords["to"] not in ("jsonl", "csv"):
+    if out == "-" and sys.stdout.isatty() and keywords["to"] not in ("jsonl", "csv"):
         raise click.UsageError("a terminal cannot show this format: add --to jsonl or --to csv.")
-    with without_bars() if output == "-" else nullcontext():
-        convert(paths, output, limit=number, overwrite=force, **keywords, **reading)
+    with without_bars() if out == "-" else nullcontext():
+        convert(paths, out, limit=number, overwrite=force, **keywords, **reading)

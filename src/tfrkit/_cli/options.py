@@ -40,6 +40,14 @@ _READING_FLAGS = (
 )
 
 
+def output_option(metavar: str, help_text: str) -> Callable[[Command], Command]:
+    """A required `-o`, passed as `out`."""
+    path = click.Path(readable=False)
+    return click.option(
+        "-o", "--output", "out", required=True, type=path, metavar=metavar, help=help_text
+    )
+
+
 def reading_options(command: Command) -> Command:
     """Adds the flags of `tfrkit.open`, and passes them as its keywords in `reading`."""
 

@@ -13,6 +13,7 @@ from tfrkit._cli.options import (
     force_option,
     inputs_argument,
     json_option,
+    output_option,
     reading_options,
 )
 from tfrkit._cli.reports import print_report
@@ -21,9 +22,7 @@ from tfrkit._tools.repair import RepairReport, repair
 
 
 @click.command("repair")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(readable=False), help="A new file or folder."
-)
+@output_option("OUT", "A new file or folder.")
 @compression_option
 @force_option
 @json_option
@@ -32,7 +31,7 @@ from tfrkit._tools.repair import RepairReport, repair
 def command(
     paths: list[str],
     reading: dict[str, Any],
-    output: str,
+    out: str,
     compression: str,
     force: bool,
     as_json: bool,
@@ -43,14 +42,14 @@ def command(
     """
     # The report lists every range, where the warnings would repeat the first few.
     with warnings.catch_warnings(action="ignore", category=DamageWarning):
-        report = repair(paths, output, compression=compression, overwrite=force, **reading)
+        report = repair(paths, out, compression=compression, overwrite=force, **reading)
     if report.faults:
         places = counted(len(report.faults), "place")
         lost = f"{counted(report.bytes_lost, 'byte')} lost" if report.bytes_lost else "damage"
         warnings.warn(f"{lost} in {places}.", DamageWarning, stacklevel=1)
-    print_report(report, _lines(report, output), as_json=as_json, out=output)
+    print_report(report, _lines(report, out), as_json=as_json, out=out)
 
 
-def _lines(report: RepairReport, output: str) -> Iterator[str]:
+def _lines(report: RepairReport, out: str) -> Iterator[str]:
     yield from map(str, report.faults)
-    yield f"Saved {counted(report.records, 'record')} to {output}."
+    yield f"Saved {counted(report.records, 'record')} to {out}."
