@@ -133,6 +133,12 @@ def test_single_values_are_plain_columns_and_text_is_strings(tmp_path):
     assert table.schema.field("one").type == pa.int64()
 
 
+def test_a_batch_with_no_kindless_feature_names_none(tmp_path):
+    schema = tfrkit.open(write_examples(tmp_path / "all", FOUR_STATES)).schema()
+    [batch] = tfrkit.open(write_examples(tmp_path / "in", [{}, {"x": [1]}])).batches(schema=schema)
+    assert batch.to_pydict() == {"x": [None, [1]], "_tfrkit_no_kind": [[], []]}
+
+
 def test_json_lines_has_lists_nulls_and_three_tags(tmp_path):
     row = {"b": [b"\xff\0\x83", "/wCD"], "e": Empty("float"), "f": [1.0, math.nan], "n": None}
     out, _ = converted(write_examples(tmp_path / "in", [row]), "t.jsonl")

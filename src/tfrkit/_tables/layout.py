@@ -107,7 +107,9 @@ class ListLayout:
         self._check_nulls(columns)
         batch = pa.record_batch(_Exported(self._decoded, columns))
         if self._two_nulls:
-            return batch.append_column(self.schema.field(-1), self._kindless_names(columns))
+            return batch.append_column(
+                self.schema.field(-1), self._kindless_names(columns, len(chunk))
+            )
         return batch
 
     def _check_nulls(self, columns: Columns) -> None:
@@ -118,9 +120,12 @@ class ListLayout:
                 index = int(np.argmax(columns.states(at) == state))
                 raise _misfit(index, feature, found)
 
-    def _kindless_names(self, columns: Columns) -> pa.Array:
-        kindless = np.stack([columns.states(at) == _NO_KIND for at in self._two_nulls], axis=1)
-        names = pa.array([self._features[at].name for at in self._two_nulls], pa.string())
+    def _kindless_names(self, columns: Columns, rows: int) -> pa.Array:
+        found = [at for at in self._two_nulls if columns.count(at, _NO_KIND)]
+        names = pa.array([self._features[at].name for at in found], pa.string())
+        if not found:
+            return pa.ListArray.from_arrays(np.zeros(rows + 1, np.int32), names)
+        kindless = np.stack([columns.states(at) == _NO_KIND for at in found], axis=1)
         offsets = np.append(0, kindless.sum(axis=1).cumsum()).astype(np.int32)
         return pa.ListArray.from_arrays(offsets, names.take(kindless.nonzero()[1]))
 
