@@ -118,10 +118,14 @@ class JsonPrinter:
         with contextlib.suppress(
             json_format.Error, DecodeError, TypeError, ValueError, RecursionError
         ):
-            plain = json_format.MessageToDict(
-                self._definitions.standard(message), descriptor_pool=self._definitions.standard_pool
-            )
-            return json_text.json_plain(plain)
+            standard, pool = self._definitions.standard(message), self._definitions.standard_pool
+            plain = json_format.MessageToDict(standard, descriptor_pool=pool)
+            # The mapping has no place for unknown fields in what an Any holds.
+            if message.DESCRIPTOR.full_name != "google.protobuf.Any" or (
+                json_format.ParseDict(plain, type(standard)(), descriptor_pool=pool).ByteSize()
+                == standard.ByteSize()
+            ):
+                return json_text.json_plain(plain)
         return self._fields(message)
 
 
