@@ -10,7 +10,7 @@ from support import needs
 from support.command import tfr
 from support.examples import example, sequence_example, write_examples
 from support.media import PIXELS, formats_in_turn, picture, sound
-from support.messages import FIRST_EVENT, event, number
+from support.messages import FIRST_EVENT, event, number, single
 from support.records import field, frame, write_records
 from support.tfds import robot_row, write_robot
 
@@ -48,7 +48,7 @@ def test_metadata_has_one_type_for_each_feature(write, out):
         {"image": [picture()], "label": [4], "tags": ["a", "b"], "score": [2.0]},
     ]
     report = tfrkit.extract(write(rows), out)
-    assert (report.records, report.files, report.damage) == (2, 2, ())
+    assert (report.records, report.files, report.faults) == (2, 2, ())
     assert arrow_json.read_json(out / "metadata.jsonl").to_pylist() == [
         {"file_name": "000000-image.png", "label": 2**62 + 1, "score": 0.1, "tags": ["a"]},
         {"file_name": "000001-image.png", "label": 4, "score": 2.0, "tags": ["a", "b"]},
@@ -94,6 +94,33 @@ def test_by_an_unknown_feature_writes_nothing(write, out):
     result = tfr("extract", write([{"image": [picture()]}]), "-o", out, "--by", "lable")
     assert (result.status, out.exists()) == (2, False)
     assert "'lable'" in result.err
+
+
+def test_by_an_unknown_feature_is_refused_before_any_blob_is_sought(write, out):
+    with pytest.raises(tfrkit.Error, match="no record has a feature called 'lable'"):
+        tfrkit.extract(write([{"label": [1]}]), out, by="lable")
+
+
+@pytest.mark.parametrize(
+    ("label", "folder"),
+    [("कुत्ता", "कुत्ता"), ("a" * 119 + ".b", "a" * 119 + "_"), (float("nan"), "NaN"), (-1, "-1")],
+)
+def test_a_folder_is_named_like_its_label(write, out, label, folder):
+    tfrkit.extract(write([{"image": [picture()], "label": [label]}]), out, by="label")
+    assert metadata(out)[0]["file_name"] == f"{folder}/000000-image.png"
+
+
+def test_labels_that_start_alike_are_numbered_in_turn(write, out):
+    rows = [{"image": [picture()], "label": ["x" * 120 + end]} for end in "abc"]
+    tfrkit.extract(write(rows), out, by="label")
+    assert [line["file_name"].split("/")[0][120:] for line in metadata(out)] == ["", "~2", "~3"]
+
+
+def test_a_messages_floats_keep_their_own_digits(tmp_path, out):
+    payload = event(1, ("loss", single(2, 0.1)), ("input", field(4, field(4, picture()))))
+    tfrkit.extract(write_records(tmp_path / "in", [payload]), out)
+    [line] = metadata(out)
+    assert (line["summary"]["value"][0]["simple_value"], line["wall_time"]) == (0.1, 1.6e9 + 1)
 
 
 def test_a_frame_comes_with_its_own_step_and_class_name(tmp_path, out):
@@ -155,7 +182,7 @@ def test_damage_stops_it_and_leaves_nothing_unless_it_is_skipped(out):
     data = frame(*[example({"image": [picture(shade=shade)]}) for shade in range(2)])[:-9]
     assert (tfr("extract", "-o", out, stdin=data).status, out.exists()) == (1, False)
     result = tfr("extract", "-o", out, "--skip-damaged", "--json", stdin=data)
-    assert (result.status, result.lines[0]["files"], len(result.lines[0]["damage"])) == (3, 1, 1)
+    assert (result.status, result.lines[0]["files"], len(result.lines[0]["faults"])) == (3, 1, 1)
     assert stored(out) == [picture()]
 
 

@@ -14,12 +14,14 @@ from support import needs
 from support.command import tfr
 from support.examples import example, write_examples
 from support.media import PIXELS, picture
-from support.records import frame, write_bytes
+from support.messages import FLOAT, event, float_tensor, floats, predict_log, single, tensor
+from support.records import frame, write_bytes, write_records
 from support.tfds import audio, box, image, label, sequence, write_robot, write_tfds
 from support.viewer import viewing
 
 Image = needs.module("PIL.Image")
 
+INPUT = "predict_log/request/inputs/x"
 HUGE = picture()[:16] + struct.pack(">II", 60_000, 60_000) + picture()[24:]
 BLOBS = {
     "channels_first": [PIXELS.transpose(2, 0, 1).tobytes()],
@@ -164,6 +166,28 @@ def test_filters_compare_values_as_their_own_type(tmp_path):
         for (feature, test, value), numbers in expected.items():
             page = viewer.json("/page", feature=feature, test=test, value=value)
             assert [record["number"] for record in page["records"]] == numbers
+
+
+@pytest.mark.parametrize(
+    ("payload", "name"),
+    [
+        (event(1, ("loss", single(2, 0.1))), "summary/value/simple_value"),
+        (predict_log({"x": tensor(FLOAT, [1], floats(5, 0.1))}), f"{INPUT}/float_val"),
+        (predict_log({"x": float_tensor([], 0.1)}), f"{INPUT}/tensor_content"),
+    ],
+    ids=["single", "repeated in a map", "packed in a tensor"],
+)
+def test_a_messages_floats_are_shown_and_found_with_their_own_digits(tmp_path, payload, name):
+    with viewing(write_records(tmp_path / "in", [payload])) as viewer:
+        assert column(viewer.json("/page", feature=name, value="0.1"), name) == ["0.1"]
+        assert b'"numbers": ["0.1"]' in viewer.get("/record").body
+
+
+def test_a_page_ends_early_where_small_records_stand_for_large_tensors(tmp_path):
+    path = write_records(tmp_path / "in", [tensor(FLOAT, [7_000_000], floats(5, 1.0))] * 3)
+    with viewing("-r", "tensor", path) as viewer:
+        page = viewer.json("/page")
+    assert (len(page["records"]), page["next"]) == (1, 1)
 
 
 def test_a_record_that_does_not_decode_hides_no_others(tmp_path):

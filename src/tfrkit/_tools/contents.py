@@ -13,6 +13,8 @@ import numpy as np
 
 from tfrkit._records.base import FeatureType, RecordType, Row
 from tfrkit._records.json_text import json_double
+from tfrkit._records.message import MessageType
+from tfrkit._tools.single_floats import with_single_floats
 from tfrkit.tfds._declared import Declared
 from tfrkit.tfds._values import MisfitError, as_array, unpack
 
@@ -35,8 +37,16 @@ class Contents:
                 found.setdefault(name_of(path), []).append(value)
         return found
 
+    def array_bytes(self) -> int:
+        """A tensor that is stored compressed, or as one repeated value, outweighs its record."""
+        values = (value for part in (self.features, self.steps) for _, value, _ in walk(part))
+        return sum(value.nbytes for value in values if isinstance(value, np.ndarray))
+
 
 def contents_of(row: Row, record_type: RecordType, declared: Declared | None) -> Contents:
+    if isinstance(record_type, MessageType):
+        descriptor = record_type.message_class.DESCRIPTOR
+        row = with_single_floats(row, descriptor, record_type.definitions)
     if not isinstance(record_type, FeatureType):
         return Contents(row, {})
     if record_type.sequence:

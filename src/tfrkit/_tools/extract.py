@@ -16,6 +16,7 @@ from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import Fault, UsageError, counted
 from tfrkit._records.base import FeatureType, Row
+from tfrkit._schema.schema import Schema
 from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import OutputFolder
 from tfrkit._tables.layout import unused_name
@@ -27,15 +28,17 @@ from tfrkit.tfds._declared import Declared, declared
 _METADATA = "metadata.jsonl"
 _FILE_NAME = "file_name"
 _NO_LABEL = "unlabelled"
+# A value that JSON lacks stands one level down, under its tag.
+_TAGS = ("", "/$base64", "/$float")
 
 
 @dataclass(frozen=True)
 class ExtractReport:
-    """How many records were read, and how many blobs were written."""
+    """How many records were read, how many blobs were written, and the damage that was skipped."""
 
     records: int
     files: int
-    damage: tuple[Fault, ...]
+    faults: tuple[Fault, ...]
 
 
 def extract(
@@ -76,7 +79,13 @@ class _Extraction:
         self._reader, self._folder = reader, folder
         self._declared = declared(reader.inputs)
         self._labels = None if by is None else _LabelFolders(by, self._declared)
-        self._singles = _single_features(reader, self._declared)
+        self._singles: set[Path] = set()
+        if isinstance(reader.record_type(), FeatureType):
+            schema = infer_schema(reader)
+            self._singles = _single_features(schema, self._declared)
+            # Now, and not after every file has been written.
+            if by is not None and by not in {*schema.features, *schema.feature_lists}:
+                raise UsageError(f"--by: no record has a feature called {by!r}.")
         self._metadata = folder.open(_METADATA)
         self.records = self.files = self.without_blobs = 0
 
@@ -132,11 +141,8 @@ class _Extraction:
         return others
 
 
-def _single_features(reader: Reader, tfds: Declared | None) -> set[Path]:
+def _single_features(schema: Schema, tfds: Declared | None) -> set[Path]:
     """Those that never hold more or less than one value, and have no declared shape."""
-    if not isinstance(reader.record_type(), FeatureType):
-        return set()
-    schema = infer_schema(reader)
     return {
         (in_steps, name)
         for in_steps, features in ((False, schema.features), (True, schema.feature_lists))
@@ -186,7 +192,7 @@ class _LabelFolders:
     def folder(self, others: Row) -> str:
         """A record with several labels goes to a folder that is named for them all."""
         values = Contents(others, {}).by_name()
-        found = values.get(self.name, []) + values.get(f"{self.name}/$base64", [])
+        found = [value for tag in _TAGS for value in values.get(self.name + tag, ())]
         texts = (str(self._classes.get(value, value)) for value in found if value is not None)
         labels = tuple(sorted(set(texts)))
         self.was_found |= bool(labels)

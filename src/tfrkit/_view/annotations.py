@@ -9,9 +9,11 @@ from dataclasses import replace
 
 from tfrkit._errors import DataError
 from tfrkit._records.base import RecordType, Row
+from tfrkit._records.message import MessageType
 from tfrkit._storage.inputs import Inputs
 from tfrkit._tfds_info.features import Leaf
 from tfrkit._tools.contents import Contents, contents_of
+from tfrkit._view.packed_tensors import unpack_tensors
 from tfrkit.tfds._declared import Declared, declared
 from tfrkit.tfds._encodings import decoded, stacked
 from tfrkit.tfds._values import MisfitError, unpack
@@ -36,6 +38,8 @@ class Annotations:
     def contents(self, row: Row, record_type: RecordType) -> Contents:
         """With the tensors that are stored as bytes turned back into numbers."""
         contents = contents_of(row, record_type, self._declared)
+        if isinstance(record_type, MessageType):
+            unpack_tensors(contents.features)
         tensors = {}
         for key, leaf in self.leaves.items():
             if leaf.encoding in ("bytes", "zlib") and row.get(key) is not None:

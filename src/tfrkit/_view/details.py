@@ -55,7 +55,7 @@ def _is_array(value: Any) -> bool:
 
 
 def _type_name(value: Any) -> str:
-    """A message's numbers come as Python's, which do not tell how wide the field is."""
+    """A message's integers and doubles come as Python's, which do not tell their width."""
     if isinstance(value, np.ndarray | np.generic):
         return str(value.dtype.name)
     if isinstance(value, list):

@@ -33,7 +33,7 @@ def page(split: Split, start: int, count: int, wanted: Filter | None) -> dict[st
                     return {"records": cards, "next": start + index, "full": True}
                 record = split.opened(start + index, chunk[index : index + 1])
                 cards.append(_card(record))
-                size += record.size
+                size += record.weight
             start += len(chunk)
     return {"records": cards, "next": None, "full": False}
 

@@ -27,6 +27,11 @@ class Record:
     error: str | None
 
     @cached_property
+    def weight(self) -> int:
+        """About how much memory it holds."""
+        return max(self.size, self.contents.array_bytes())
+
+    @cached_property
     def media(self) -> dict[str, Media]:
         found = find_media(self.contents, self.annotations.leaves)
         return {key_of(each.in_steps, each.path, each.inner): each for each in found}

@@ -77,15 +77,14 @@ class Search:
         """Their indices. A record that does not decode is not one of them."""
         index = 0
         while index < len(chunk):
-            results, error = self._decoding.attempt(
-                lambda kind, part: kind.rows(part), chunk[index:]
-            )
+            results, _ = self._decoding.attempt(lambda kind, part: kind.rows(part), chunk[index:])
             for row in results[0] if results else ():
                 contents = self._annotations.contents(row, self._decoding.record_type)
                 if any(map(self._accepts, contents.by_name().get(self._wanted.feature, ()))):
                     yield index
                 index += 1
-            index += error is not None
+            # A record is passed over only if it fails as the first: it may have lacked room.
+            index += not results
 
     def _accepts(self, value: Any) -> bool:
         is_named = bool(self._classes) and bool(np.isin(value, self._classes).any())

@@ -53,7 +53,7 @@ class Split:
             recent = self._recent
             recent[number] = record
             recent.move_to_end(number)
-            held = sum(each.size for each in recent.values())
+            held = sum(each.weight for each in recent.values())
             while len(recent) > (1 if held > _CACHED_BYTES else _CACHED_RECORDS):
-                held -= recent.popitem(last=False)[1].size
+                held -= recent.popitem(last=False)[1].weight
         return record
