@@ -2,13 +2,16 @@
 
 import gzip
 import io
+import json
 
 import pyarrow.parquet as pq
 import pytest
 
 import tfrkit
 
+from support import examples, in_process, needs
 from support.command import tfr
+from support.media import picture
 from support.records import field, frame, unframe, varint
 
 
@@ -57,6 +60,29 @@ def test_writer_reshard_diff_and_convert_work_within_a_store(writable_store):
     ]
     tfrkit.convert(url("c.parquet"), url("d.tfrecord"))
     assert [row["n"][0] for row in tfrkit.open(url("d.tfrecord"))] == [*range(30)]
+
+
+def test_schema_stats_show_sql_and_extract_work_within_a_store(writable_store):
+    needs.module("duckdb")
+    source, images = writable_store.url("in"), [picture(shade=shade) for shade in range(3)]
+    rows = [examples.example({"n": [n], "image": [image]}) for n, image in enumerate(images)]
+    writable_store.put("in/a", frame(*rows[:2]))
+    writable_store.put("in/b", gzip.compress(frame(rows[2])))
+
+    def run(*arguments):
+        result = in_process.tfr(*arguments, source)
+        assert result.status == 0, result.err
+        return result.out
+
+    assert sorted(json.loads(run("schema", "--json"))["features"]) == ["image", "n"]
+    assert json.loads(run("stats", "--json"))["features"]["n"]["mean"] == 1
+    assert "PNG 30x20" in run("show", "-i", 2)
+    assert "3003" in run("sql", "select sum(n + 1000) from records")
+    run("extract", "--by", "n", "-o", writable_store.url("out"))
+    names = [f"out/{n}/00000{n}-image.png" for n in range(3)]
+    assert writable_store.names() == ["in/a", "in/b", *names, "out/metadata.jsonl"]
+    assert list(map(writable_store.get, names)) == images
+    assert len(writable_store.get("out/metadata.jsonl").splitlines()) == 3
 
 
 @pytest.mark.filterwarnings("ignore:.*truncated")

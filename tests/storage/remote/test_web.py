@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tfrkit._errors import StorageError
+from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.files import locate_file
 from tfrkit._storage.inputs import find_inputs
 
@@ -71,3 +71,17 @@ def test_index_page_links_that_lead_elsewhere_are_not_followed(tmp_path):
     with WebServer(tmp_path) as server:
         (shard,) = find_inputs(f"{server.url}/in").shards
         assert (shard.relative, shard.file.read()) == ("a#1", b"data")
+
+
+@pytest.mark.parametrize("mark", "/?#")
+def test_password_that_would_be_read_as_an_address_is_refused_unshown(web, mark):
+    # The user's name is the server's, since it is what would be taken for the host.
+    url = web.url("data").replace("://", f"://127.0.0.1:hunter{mark}two@")
+    with pytest.raises(UsageError, match="%2F") as caught:
+        find_inputs(url)
+    assert "hunter" not in str(caught.value)
+
+
+def test_at_sign_after_a_port_is_part_of_the_name(web):
+    web.put("a@b", b"data")
+    assert locate_file(web.url("a@b")).read() == b"data"

@@ -40,6 +40,9 @@ def remote_store(url: str, storage_options: StorageOptions) -> tuple[Store, str]
     scheme = scheme.lower()
     if _ALIASES.get(scheme, scheme) in _ALIASES.values() and re.match(r"[^/]*:.*@", rest):
         raise UsageError(f"{scheme}:// URLs take no credentials: see storage_options.")
+    # The start of such a password would be taken for a port, and shown in messages.
+    if re.match(r"[^/?#@:\[]*:\d*[^\d/?#@][^/?#@]*[/?#].*@", rest):
+        raise UsageError(f"in a {scheme}:// URL's password, write / as %2F, ? as %3F and # as %23.")
     kind, query = RemoteStore, ""
     if scheme in ("http", "https"):
         rest, mark, query = rest.partition("#")[0].partition("?")
