@@ -1,20 +1,18 @@
 """Extreme inputs, read under caps on memory and open files."""
 
 import gzip
-import os
-import resource
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from support.caps import needs_caps, run_capped
 from support.command import TFR
 from support.records import field, frame, header, write_bytes, write_records
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_DATA")
+pytestmark = needs_caps
 
-MEMORY_BYTES = 768 << 20
 MILLION = 1_000_000
 BLOCK_BYTES = 8 << 20
 # Enough blocks to inflate past the cap.
@@ -34,18 +32,8 @@ READERS = {
 }
 
 
-def set_caps():
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
-
-
 def capped(reader, path, *flags):
-    command = [*READERS[reader], *flags, path]
-    # Each BLAS thread reserves memory, which would tie the cap to the number of cores.
-    environment = {"OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(
-        command, capture_output=True, text=True, preexec_fn=set_caps, env=os.environ | environment
-    )
+    return run_capped(*READERS[reader], *flags, path)
 
 
 def assert_reads(reader, path, records):

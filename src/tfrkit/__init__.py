@@ -4,9 +4,9 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from tfrkit import spark as spark
-    from tfrkit import tfds as tfds
-    from tfrkit import torch as torch
+    import tfrkit.spark as spark  # noqa: F401
+    import tfrkit.tfds as tfds  # noqa: F401
+    import tfrkit.torch as torch  # noqa: F401
     from tfrkit._dataset.dataset import open
     from tfrkit._errors import DamageWarning, Error, Fault, LossWarning
     from tfrkit._records.tensor_codec import parse_tensor, serialize_tensor

@@ -11,6 +11,7 @@ from tfrkit._cli.options import (
     force_option,
     inputs_argument,
     json_option,
+    output_option,
     reading_options,
 )
 from tfrkit._cli.reports import print_report
@@ -19,15 +20,7 @@ from tfrkit._tools.reshard import reshard
 
 
 @click.command("reshard")
-@click.option(
-    "-o",
-    "--output",
-    "out",
-    required=True,
-    type=click.Path(readable=False),
-    metavar="OUT@N",
-    help="N shards; with a plain name, one file.",
-)
+@output_option("OUT@N", "N shards; with a plain name, one file.")
 @click.option("--shuffle", is_flag=True, help="Put the records in a uniformly random order.")
 @click.option("--seed", type=int, default=0, metavar="S", help="The shuffle's seed; 0 by default.")
 @click.option(

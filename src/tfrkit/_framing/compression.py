@@ -103,7 +103,7 @@ class Inflater:
                 for piece in _feed(inflater, given):
                     produced += len(piece)
                     yield piece
-            except IsalError:
+            except IsalError:  # type: ignore[misc]  # Its stub declares an instance.
                 yield from self._salvage(codec, start, given, produced)
                 return f"the {codec} data is corrupt"
             if inflater.eof:

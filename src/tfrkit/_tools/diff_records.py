@@ -11,6 +11,7 @@ import numpy as np
 
 from tfrkit._native import Chunk
 from tfrkit._records.base import FeatureType, RecordType
+from tfrkit._records.each_record import each
 
 ABSENT = "absent"
 _SHOWN_VALUES = 5
@@ -35,7 +36,7 @@ def canonical(kind: RecordType, chunk: Chunk) -> list[bytes]:
         return kind.decoder.canonical(kind.examples(chunk)).payloads()
     if kind.name == "raw":
         return chunk.payloads()
-    return [repr(list(_leaves(row, ()))).encode() for row in kind.rows(chunk)]
+    return each(kind.rows(chunk), lambda row: repr(list(_leaves(row, ()))).encode())
 
 
 def differing_features(kind: RecordType, a: Chunk, b: Chunk) -> Iterator[tuple[str, str, str]]:
