@@ -200,6 +200,15 @@ def test_a_record_that_does_not_decode_hides_no_others(tmp_path):
         assert "record 1" in overview["error"]
 
 
+def test_records_are_counted_past_the_limit_on_features(tmp_path):
+    rows = [{f"{row}/{at}": None for at in range(26_000)} for row in range(5)]
+    with viewing("-r", "example", write_examples(tmp_path / "in", rows)) as viewer:
+        while not (overview := viewer.json("/overview"))["finished"]:
+            time.sleep(0.05)
+    assert (overview["counted"], overview["records"]) == (True, 5)
+    assert "features" in overview["error"]
+
+
 def test_every_split_is_covered_and_a_missing_shard_is_damage(tmp_path):
     folder = write_robot(tmp_path / "robot", {"train": (1, 2, 3, 4), "test": (2, 2)}, shards=2)
     (folder / "toy-test.tfrecord-00001-of-00002").unlink()

@@ -6,21 +6,19 @@ from typing import Any
 
 import click
 
-from tfrkit._cli.options import force_option, inputs_argument, json_option, reading_options
+from tfrkit._cli.options import (
+    force_option,
+    inputs_argument,
+    json_option,
+    output_option,
+    reading_options,
+)
 from tfrkit._cli.reports import print_report
 from tfrkit._errors import counted
 
 
 @click.command("extract")
-@click.option(
-    "-o",
-    "--output",
-    "out",
-    required=True,
-    type=click.Path(readable=False),
-    metavar="DIR",
-    help="The folder to write.",
-)
+@output_option("DIR", "The folder to write.")
 @click.option("--by", metavar="FEATURE", help="Sort the files into a folder for each label.")
 @force_option
 @json_option

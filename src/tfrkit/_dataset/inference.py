@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def infer_schema(reader: Reader) -> Schema:
     """From every record in the reader's window."""
     survey = Survey()
-    for chunk, tallies in reader.decode(_tally, label="Finding the schema"):
+    for chunk, tallies in reader.decode(tally_chunk, label="Finding the schema"):
         survey.add(chunk, tallies)
     record_type = reader.decoding.record_type
     schema = survey.schema(record_type.name, sampled=is_sample(reader, survey.records))
@@ -32,7 +32,7 @@ def is_sample(reader: Reader, records: int) -> bool:
     return reader.skip > 0 or records == reader.limit
 
 
-def _tally(record_type: RecordType, chunk: Chunk) -> tuple[Chunk, list[Tally]]:
+def tally_chunk(record_type: RecordType, chunk: Chunk) -> tuple[Chunk, list[Tally]]:
     if isinstance(record_type, FeatureType):
         return chunk, record_type.decoder.survey(record_type.examples(chunk))
     record_type.check(chunk)

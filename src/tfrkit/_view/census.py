@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
+from tfrkit._dataset.inference import tally_chunk
 from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.statistics import accumulate
-from tfrkit._errors import Error
+from tfrkit._errors import DataError, Error
 from tfrkit._framing.boundaries import has_boundaries
 from tfrkit._framing.parts import Part
-from tfrkit._native import Chunk, Tally
-from tfrkit._records.base import FeatureType, RecordType
+from tfrkit._native import BadRecord, Chunk
+from tfrkit._records.base import FeatureType
 from tfrkit._schema.schema import Schema
 from tfrkit._schema.stats import Stats
 from tfrkit._schema.survey import Survey
@@ -53,8 +54,9 @@ class Census:
         return [mark.part, *self._reader.parts[mark.part_index + 1 :]], mark.record
 
     def count(self, stop: threading.Event) -> None:
-        survey, is_whole, index, records = Survey(), True, 0, 0
+        survey, index, records = Survey(), 0, 0
         parts, decoding = self._reader.parts, self._reader.decoding
+        is_whole = isinstance(decoding.record_type, FeatureType)
         with self._noting_errors(), closing(self._reader.chunks(label="Counting")) as chunks:
             for chunk in chunks:
                 if stop.is_set():
@@ -63,10 +65,7 @@ class Census:
                 self._mark(chunk, _Mark(records, index, parts[index]))
                 self.counts[index] += len(chunk)
                 records += len(chunk)
-                tallies, error = decoding.attempt(_tallies, chunk)
-                is_whole &= error is None
-                if is_whole:
-                    survey.add(chunk, tallies[0])
+                is_whole = is_whole and self._add_to(survey, chunk)
             self.is_counted = True
             if is_whole:
                 self.schema = survey.schema(decoding.record_type.name, sampled=False)
@@ -82,6 +81,14 @@ class Census:
                     due = time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
         self.stats = accumulator.snapshot() if accumulator else None
         self.is_finished = True
+
+    def _add_to(self, survey: Survey, chunk: Chunk) -> bool:
+        """False if there can be no schema. The count goes on, and `measure` tells the cause."""
+        try:
+            survey.add(*tally_chunk(self._reader.decoding.record_type, chunk))
+        except (BadRecord, DataError):
+            return False
+        return True
 
     def _part_index(self, chunk: Chunk, index: int) -> int:
         """A file may be given twice, and then its numbers start again."""
@@ -107,9 +114,3 @@ class Census:
             yield
         except Error as error:
             self.error = str(error)
-
-
-def _tallies(record_type: RecordType, chunk: Chunk) -> list[Tally]:
-    if isinstance(record_type, FeatureType):
-        return record_type.decoder.survey(record_type.examples(chunk))
-    return []
