@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 import tfrkit
+from tfrkit._cli.group import COMMANDS, tfr
+
 from support import needs
 from support.command import TFR
-from tfrkit._cli.group import COMMANDS, tfr
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -12,11 +12,12 @@ import tempfile
 from pathlib import Path
 
 import tfrkit
+from tfrkit._cli import group
+
 from support import needs
 from support.command import tfr
 from support.examples import example, sequence_example
 from support.records import write_records
-from tfrkit._cli import group
 
 LISTED = Path(__file__).with_name("public_surface.txt")
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import tfrkit
+
 from support.command import tfr
 from support.examples import Empty, read_example, read_sequence_example
 from support.records import unframe

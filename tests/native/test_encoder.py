@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tfrkit._native import BadRecord, Encoder
+
 from support import strategies
 from support.examples import example
-from tfrkit._native import BadRecord, Encoder
 
 
 def encoded(row):

@@ -37,10 +37,15 @@ def describe_bytes(data: bytes, row: Mapping[str, Any], name: str) -> str | None
     return what and f"{what}, {size_text(len(data))}"
 
 
+def is_short_text(data: bytes) -> bool:
+    """Such a value is never taken for pixels or a tensor."""
+    return len(data) <= _SHORT_TEXT_BYTES and as_text(data) is not None
+
+
 def _what(data: bytes, row: Mapping[str, Any], name: str) -> str | None:
     if blob := identify(data):
         return str(blob)
-    if len(data) <= _SHORT_TEXT_BYTES and as_text(data) is not None:
+    if is_short_text(data):
         return None
     from tfrkit._records.tensor_codec import find_tensor
 

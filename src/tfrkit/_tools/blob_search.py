@@ -9,12 +9,11 @@ from tfrkit._errors import DataError
 from tfrkit._records.base import Row
 from tfrkit._records.fields import leaves
 from tfrkit._schema.blobs import Blob, RawShape, identify, raw_shape
-from tfrkit._schema.description import as_text
+from tfrkit._schema.description import as_text, is_short_text
 from tfrkit._tools.contents import Contents, Path, name_of, walk
 
-# Up to these sizes, binary data is taken for an id or a hash, and text never for pixels.
+# Up to this size, binary data is taken for an id or a hash.
 _SHORT_BINARY_BYTES = 64
-_SHORT_TEXT_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def find_blobs(contents: Contents) -> Iterator[FoundBlob]:
 def _blobs_in(path: Path, in_steps: bool, data: bytes, beside: Row) -> Iterator[FoundBlob]:
     if known := identify(data):
         yield FoundBlob(path, in_steps, data, known)
-    elif len(data) <= _SHORT_TEXT_BYTES and as_text(data) is not None:
+    elif is_short_text(data):
         return
     elif raw := raw_shape(beside, name_of(path), data):
         yield FoundBlob(path, in_steps, data, raw=raw)
