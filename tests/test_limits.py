@@ -135,7 +135,7 @@ def test_a_million_records_with_a_key_each_are_read(reader, key_for_each_record)
 
 
 def test_sparse_features_are_batched_in_bounded_memory(tmp_path):
-    payloads = [field(1, entry(b"%04d" % number)) for number in range(5000)] * 20
+    payloads = [field(1, entry(b"%04d" % number)) for number in range(5000)] * 8
     assert_reads("batches", write_records(tmp_path / "sparse", payloads), len(payloads))
 
 

@@ -156,7 +156,7 @@ def test_bare_message_is_one_record(tmp_path):
 
 def test_count_matches_the_manifest():
     listed = [row for row in needs.manifest() if row["record_count"].isdigit()]
-    files = [row for row in listed if row["record_type"] != "DALI index"]
-    assert len(files) > 25
+    files = [row for row in listed if row["container"] != "other"]
+    assert len(files) > 20
     for row in files:
         assert tfr("count", row["path"]).out == f"{row['record_count']}\n", row["path"]

@@ -120,6 +120,7 @@ def test_a_request_for_what_is_not_there_gets_a_message(viewer, route, query):
 
 
 def test_a_port_in_use_is_named():
+    needs.module("uvicorn")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         result = tfr("view", "--no-browser", "--port", port, stdin=frame(example({"a": [1]})))

@@ -7,10 +7,8 @@ from typing import Any
 import click
 
 from tfrkit._cli.options import inputs_argument, number_option, reading_options, skip_option
-from tfrkit._cli.terminal import without_bars, write
+from tfrkit._cli.record_lines import print_records
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.reader import open_reader
-from tfrkit._framing.origin import Origin
 from tfrkit._records.base import Printing
 
 
@@ -48,11 +46,5 @@ def command(
 
     Example: tfr cat --flat -n 3 'train-*.tfrecord'
     """
-    reader = open_reader(paths, Options(check_crc=check_crc32, **reading)).window(skip, number)
     printing = Printing(text=form == "text", flat=flat, tensors=tensors)
-    with without_bars():
-        for result in reader.decode_files(lambda kind, chunk: kind.lines(chunk, printing)):
-            if not isinstance(result, Origin):
-                write(result)
-            elif result.header:
-                write(reader.record_type().preamble(result.header, printing))
+    print_records(paths, Options(check_crc=check_crc32, **reading), printing, skip, number)

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from tfrkit._cli.group import BAD_DATA
 from tfrkit._cli.options import json_option, reading_options
 from tfrkit._cli.reports import print_report
+from tfrkit._cli.status import BAD_DATA
 from tfrkit._errors import counted
 from tfrkit._tools.diff import DiffReport, diff
 

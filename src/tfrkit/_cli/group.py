@@ -1,38 +1,20 @@
-"""Finds the command, runs it, and turns its end into an exit status."""
+"""Finds the command that a command line names."""
 
 from __future__ import annotations
 
 import importlib
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from tfrkit._cli.terminal import Messages, reopen_closed_streams, say, silence
-from tfrkit._errors import Error, MissingExtraError, StorageError, UsageError
+from tfrkit._cli.shortcut import COMMANDS
+from tfrkit._cli.status import status_of
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-COMMANDS = (
-    "cat",
-    "count",
-    "show",
-    "schema",
-    "stats",
-    "index",
-    "verify",
-    "repair",
-    "convert",
-    "reshard",
-    "diff",
-    "sql",
-    "extract",
-    "view",
-)
-
-BAD_DATA, WRONG_USAGE, DAMAGE_SKIPPED, CANNOT_ACCESS, INTERRUPTED = 1, 2, 3, 4, 130
-_STATUSES = {UsageError: WRONG_USAGE, MissingExtraError: WRONG_USAGE, StorageError: CANNOT_ACCESS}
 _OWN_FLAGS = ("-h", "--help", "--version")
 
 
@@ -49,7 +31,6 @@ class _Commands(click.Group):
         return _command(cmd_name) if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        reopen_closed_streams()
         is_bare = not args and (ctx.resilient_parsing or sys.stdin.isatty())
         if not is_bare and (not args or args[0] not in (*COMMANDS, *_OWN_FLAGS)):
             args = ["cat", *args]
@@ -70,27 +51,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         # Here, because click itself would turn a closed pipe and Ctrl-C into status 1.
-        with Messages() as messages:
-            try:
-                super().invoke(ctx)
-                sys.stdout.flush()
-            except Error as error:
-                say(str(error))
-                statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
-                ctx.exit(next(statuses, BAD_DATA))
-            except BrokenPipeError:
-                silence(sys.stdout)
-            except OSError as error:
-                silence(sys.stdout)
-                say(f"{error.filename or 'standard output'}: {error.strerror or error}.")
-                ctx.exit(CANNOT_ACCESS)
-            except MemoryError:
-                say("out of memory.")
-                ctx.exit(CANNOT_ACCESS)
-            except KeyboardInterrupt:
-                ctx.exit(INTERRUPTED)
-        if messages.saw_damage:
-            ctx.exit(DAMAGE_SKIPPED)
+        ctx.exit(status_of(partial(super().invoke, ctx)))
 
 
 @click.command(

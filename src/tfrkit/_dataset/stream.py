@@ -10,7 +10,7 @@ from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
 from tfrkit._native import Chunk
 
 _FILES_AHEAD = 16
-_MOST_CELLS = 1 << 21
+_MOST_CELLS = 1 << 22
 
 
 def read_parts(

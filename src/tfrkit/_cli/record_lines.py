@@ -1,0 +1,21 @@
+"""Prints records, as `tfr cat` does."""
+
+from __future__ import annotations
+
+from tfrkit._cli.terminal import without_bars, write
+from tfrkit._dataset.options import Options
+from tfrkit._dataset.reader import open_reader
+from tfrkit._framing.origin import Origin
+from tfrkit._records.base import Printing
+
+
+def print_records(
+    paths: list[str], options: Options, printing: Printing, skip: int, number: int | None
+) -> None:
+    reader = open_reader(paths, options).window(skip, number)
+    with without_bars():
+        for result in reader.decode_files(lambda kind, chunk: kind.lines(chunk, printing)):
+            if not isinstance(result, Origin):
+                write(result)
+            elif result.header:
+                write(reader.record_type().preamble(result.header, printing))
