@@ -10,9 +10,11 @@ from harness import TFR, WORKLOADS, Bench, print_comparison, print_table, run_on
 
 
 def run(bench: Bench) -> None:
-    first = bench.tfr("-n", 1, bench.workload("tabular"))
-    bare = bench.best([sys.executable, "-c", "pass"])
-    print_comparison("Start-up", [("`tfr -n 1`", first, "`python -c pass`", bare)])
+    # In turns, so that both meet the same moods of the machine.
+    lines = [TFR, "-n", 1, bench.workload("tabular")], [sys.executable, "-c", "pass"]
+    turns = [list(map(run_once, lines)) for _ in range(30)]
+    first, bare = (sorted(runs, key=lambda run: run.wall)[15] for runs in zip(*turns, strict=True))
+    print_comparison("Start-up, the median of 30 runs", [("`tfr -n 1`", first, "`python -c pass`", bare)])
     head = ["Workload", "Peak MB", "At ten times the size", "The same, with a slow reader"]
     print_table("Memory of `tfr -f`", head, printing(bench))
     head = ["Command", "Wall s", "At ten times the size", "Peak MB", "At ten times the size"]

@@ -71,7 +71,7 @@ def parse(path: str) -> Job:
     dtypes = {"bytes": bytes, "float": "float32", "int64": "int64"}
     features, size = tfrkit.open(path).schema().features, batch_size(path)
     spec = {name: tfrkit.RaggedFeature(dtypes[seen.kind]) for name, seen in features.items()}
-    next(tfrkit.open(path).parse(spec, 1))
+    next(tfrkit.open(path).parse(spec, size))
     return lambda: deque(tfrkit.open(path).parse(spec, size), 0)
 
 

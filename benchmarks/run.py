@@ -48,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; default all")
     parser.add_argument("--scale", type=float, default=1.0, help="1 is 200 MB a workload")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "tfrkit-bench"))
     parser.add_argument("--peer-python", type=Path, help="one that has requirements/oracle.txt")
     options = parser.parse_args()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tfrkit._errors import Error, Fault
 from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
@@ -45,8 +45,7 @@ def windowed(items: Iterable[Item], skip: int, limit: int | None) -> Iterator[It
                 return
 
 
-@dataclass(frozen=True)
-class Sizing:
+class Sizing(NamedTuple):
     """How large the chunks that a decoder gets should be."""
 
     # Every chunk but the last holds a multiple of this many records, and about `least_bytes`.

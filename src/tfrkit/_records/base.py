@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfrkit._native import BadRecord
 
@@ -22,8 +21,7 @@ class Overfull(BadRecord):
     """The records up to this one swell past what a call may hold. One at a time, they may not."""
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """How one dataset's records are to be read."""
 
     # True where the type was recognised and not named: it must then account for every field.
@@ -31,8 +29,7 @@ class Reading:
     selection: Selection | None = None
 
 
-@dataclass(frozen=True)
-class Printing:
+class Printing(NamedTuple):
     """The options of `tfr cat`."""
 
     text: bool = False

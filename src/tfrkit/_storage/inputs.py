@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.base import (
@@ -24,15 +24,9 @@ from tfrkit._storage.files import locate
 from tfrkit._storage.listing import glob, without_companions
 from tfrkit._storage.local import standard_input
 from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
-from tfrkit._storage.tfds_folder import (
-    TfdsFolder,
-    as_tfds_folder,
-    is_unfinished,
-    newest_versions,
-    only_dataset,
-)
 
-__all__ = ["Inputs", "Paths", "Shard", "TfdsFolder", "find_inputs"]
+if TYPE_CHECKING:
+    from tfrkit._storage.tfds_folder import TfdsFolder
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _MISSING_SHOWN = 5
@@ -159,8 +153,10 @@ class _Search:
         if isinstance(entry, File):
             self._add_file(entry)
             return
+        from tfrkit._storage.tfds_folder import newest_versions, only_dataset
+
         found = list(self._walk(store, entry, "", {}))
-        versions = [item for item, _ in found if isinstance(item, TfdsFolder)]
+        versions = [item for item, _ in found if not isinstance(item, File)]
         newest = newest_versions(versions)
         if versions and len(versions) == len(found):
             self._add_tfds(only_dataset(entry.path, newest), "")
@@ -174,6 +170,8 @@ class _Search:
     def _walk(
         self, store: Store, folder: Folder, relative: str, seen: dict[Hashable, str]
     ) -> Iterator[tuple[File | TfdsFolder, str]]:
+        from tfrkit._storage.tfds_folder import as_tfds_folder, is_unfinished
+
         if (first := seen.setdefault(folder.identity, folder.path)) != folder.path:
             _pass_over(folder, f"it is the same folder as {first}")
             return

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tfrkit._errors import UsageError
-from tfrkit._tfds_info.info import MAX_SHARDS
+from tfrkit._tfds_info import MAX_SHARDS
 
 _SHARD = re.compile(r"(.*)-([0-9]+)-of-([0-9]+)(.*)", re.DOTALL)
 

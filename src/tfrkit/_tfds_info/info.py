@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfrkit._errors import DataError
+from tfrkit._tfds_info import MAX_SHARDS
 
 INFO_NAME = "dataset_info.json"
-MAX_SHARDS = 1_000_000
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 
 
