@@ -14,7 +14,9 @@ def run(bench: Bench) -> None:
     lines = [TFR, "-n", 1, bench.workload("tabular")], [sys.executable, "-c", "pass"]
     turns = [list(map(run_once, lines)) for _ in range(30)]
     first, bare = (sorted(runs, key=lambda run: run.wall)[15] for runs in zip(*turns, strict=True))
-    print_comparison("Start-up, the median of 30 runs", [("`tfr -n 1`", first, "`python -c pass`", bare)])
+    print_comparison(
+        "Start-up, the median of 30 runs", [("`tfr -n 1`", first, "`python -c pass`", bare)]
+    )
     head = ["Workload", "Peak MB", "At ten times the size", "The same, with a slow reader"]
     print_table("Memory of `tfr -f`", head, printing(bench))
     head = ["Command", "Wall s", "At ten times the size", "Peak MB", "At ten times the size"]

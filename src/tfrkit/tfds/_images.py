@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 import numpy as np
@@ -17,22 +17,22 @@ from tfrkit.tfds._values import MisfitError, fits, mismatch, shape_text
 
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_STRIP_PIXELS = 1 << 17
 _LUMA = (0.299, 0.587, 0.114)
 
 
 def decode_images(leaf: Leaf, files: Iterable[bytes]) -> Iterator[NDArray[Any]]:
     """Equal frames in a row, such as those of an absent camera, share one array."""
     decoder = _decoder_for(leaf)
-    canvases: dict[object, Any] = {}
-    for data, repeats in groupby(files):
-        try:
-            pixels = decoder.decode(data, canvases)
-        except decoder.pillow.UnidentifiedImageError as error:
-            raise MisfitError(f"is not an image in any of {', '.join(_FORMATS)}") from error
-        except (OSError, SyntaxError, ValueError, decoder.pillow.DecompressionBombError) as error:
-            raise MisfitError(f"holds an image that does not decode ({error})") from error
-        for _ in repeats:
-            yield pixels
+    runs = [(data, sum(1 for _ in repeats)) for data, repeats in groupby(files)]
+    try:
+        decoded = decoder.decode([data for data, _ in runs])
+        for pixels, (_, repeats) in zip(decoded, runs, strict=True):
+            yield from [pixels] * repeats
+    except decoder.pillow.UnidentifiedImageError as error:
+        raise MisfitError(f"is not an image in any of {', '.join(_FORMATS)}") from error
+    except (OSError, SyntaxError, ValueError, decoder.pillow.DecompressionBombError) as error:
+        raise MisfitError(f"holds an image that does not decode ({error})") from error
 
 
 @lru_cache(256)
@@ -50,18 +50,35 @@ class _Decoder:
         # The last plain JPEG's bytes up to its pixels, and the mode and size that they state.
         self._jpeg: tuple[bytes, str, tuple[int, int]] | None = None
 
-    def decode(self, data: bytes, canvases: dict[object, Any]) -> NDArray[Any]:
-        """`canvases` holds the caller's own Pillow images, to be decoded into again."""
-        # Frames mostly share a header, and Pillow takes longer over it than over a small image.
-        jpeg = self._jpeg
-        if jpeg is None or not data.startswith(jpeg[0]):
-            return self._decode_any(data)
-        _, mode, size = jpeg
-        if (mode, size) not in canvases:
-            canvases[mode, size] = self.pillow.new(mode, size, None)
-        canvas = canvases[mode, size]
-        canvas.frombytes(data, "jpeg", mode, "")
-        return np.ndarray((size[1], size[0], len(mode)), np.uint8, canvas.tobytes())
+    def decode(self, files: list[bytes]) -> Iterator[NDArray[Any]]:
+        done = 0
+        while done < len(files):
+            # Frames mostly share a header, and Pillow takes longer over it than over a small image.
+            jpeg = self._jpeg
+            if jpeg and files[done].startswith(jpeg[0]):
+                strip = self._decode_strip(files, done, *jpeg)
+                yield from strip
+                done += len(strip)
+            else:
+                yield self._decode_any(files[done])
+                done += 1
+
+    def _decode_strip(
+        self, files: list[bytes], first: int, header: bytes, mode: str, size: tuple[int, int]
+    ) -> NDArray[np.uint8]:
+        """JPEGs of one header, one below another in one image, so that the GIL is seldom held."""
+        width, height = size
+        most = max(1, _STRIP_PIXELS // (width * height))
+        alike = list(takewhile(lambda data: data.startswith(header), files[first : first + most]))
+        strip = self.pillow.new(mode, (width, height * len(alike)), None)
+        canvas = strip.im
+        for index, data in enumerate(alike):
+            decoder = self.pillow.core.jpeg_decoder(mode, mode, "")
+            decoder.setimage(canvas, (0, index * height, width, (index + 1) * height))
+            unfinished, error = decoder.decode(data)
+            if unfinished >= 0 or error:
+                raise ValueError("the JPEG data is cut short or corrupt")
+        return np.ndarray((len(alike), height, width, len(mode)), np.uint8, strip.tobytes())
 
     def _decode_any(self, data: bytes) -> NDArray[Any]:
         stream = io.BytesIO(data)
