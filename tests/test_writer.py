@@ -107,7 +107,7 @@ def test_narrowing_is_told_once_a_feature_however_it_is_written(out):
         {"new": np.array([2**63], np.uint64)},
         {"new": [1, "one"]},
         {"new": []},
-        {"new": object()},
+        {"new": object},
         {"new": 1e300},
         {"int": 0.5},
         {"int": "one"},
