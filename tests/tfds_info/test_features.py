@@ -104,3 +104,12 @@ def test_nesting_past_the_limit_is_refused():
         node = tfds.features({"a": node})
     with pytest.raises(tfrkit.Error, match="more than 100 deep"):
         parsed(node)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [tfds.features({"a": {"b\udc94": tfds.text()}}), old("Translation", languages=["\ud800"])],
+)
+def test_name_with_half_a_surrogate_pair_is_refused(document):
+    with pytest.raises(tfrkit.Error, match=r"^features.json: the name of feature .* not Unicode"):
+        parsed(document)

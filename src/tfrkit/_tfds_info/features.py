@@ -90,6 +90,9 @@ def parse_features(text: bytes, path: str) -> tuple[Leaf, ...]:
         leaves = tuple(_leaves(document, Leaf(())))
     except _MalformedError as error:
         raise DataError(str(error), path) from error
+    # JSON can spell half of a surrogate pair, which no record's key holds.
+    if name := next((leaf.key for leaf in leaves if re.search("[\ud800-\udfff]", leaf.key)), None):
+        raise DataError(f"the name of feature {name!r} is not Unicode", path)
     if any(not leaf.path and leaf.role != "unknown" for leaf in leaves):
         raise DataError("its outermost feature is not a dict of features", path)
     return leaves
