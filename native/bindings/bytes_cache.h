@@ -3,7 +3,6 @@
 #include <array>
 
 #include "bindings/python.h"
-#include "core/keys.h"
 
 namespace tfrkit {
 

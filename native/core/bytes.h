@@ -36,6 +36,21 @@ TFRKIT_INLINE ByteView Between(const char* begin, const char* end) {
 
 TFRKIT_INLINE const char* End(ByteView bytes) { return bytes.data() + bytes.size(); }
 
+// Most that are compared are short, and worth no call to memcmp.
+TFRKIT_INLINE bool SameBytes(ByteView a, ByteView b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size > 24) return std::memcmp(a.data(), b.data(), size) == 0;
+  const auto same_words = [&](auto word) {
+    using Word = decltype(word);
+    const auto differs = [&](size_t at) { return Load<Word>(&a[at]) ^ Load<Word>(&b[at]); };
+    return (differs(0) | differs((size - sizeof word) / 2) | differs(size - sizeof word)) == 0;
+  };
+  if (size >= 8) return same_words(uint64_t{});
+  if (size >= 4) return same_words(uint32_t{});
+  return size == 0 || same_words(uint8_t{});
+}
+
 // Copies `bytes` and returns the end of the copy. Most are short, and worth no call to memcpy.
 TFRKIT_INLINE char* Put(char* out, ByteView bytes) {
   const char* from = bytes.data();

@@ -1,15 +1,134 @@
 #include "core/columns.h"
 
 #include <algorithm>
+#include <memory>
 #include <unordered_map>
 
 namespace tfrkit {
 namespace {
 
+// Fills one column. Values wait to be decoded together, in a loop that knows their kind.
+class ColumnWriter {
+ public:
+  // `share` is how much of the run's bytes has been parsed.
+  ColumnWriter(Column& column, const double& share)
+      : column_(column),
+        share_(share),
+        kind_(column.spec.kind),
+        states_(column.states.as<State>()) {}
+  ColumnWriter(const ColumnWriter&) = delete;
+
+  TFRKIT_INLINE void AddFeature(Values values, uint32_t record) {
+    states_[record] = Add(values, record, record);
+  }
+
+  TFRKIT_INLINE void AddList(const Values* step, const Values* end, uint32_t record) {
+    for (; step != end; ++step) {
+      column_.step_splits.Push<int32_t>(0);
+      column_.step_states.Push(Add(*step, column_.step_states.size(), record));
+    }
+    states_[record] = kPresent;
+    column_.row_splits.as<int32_t>()[record + 1] = static_cast<int32_t>(column_.step_states.size());
+  }
+
+  void Drain() {
+    if (kind_ == Kind::kFloat) {
+      DrainWith(1, [](char* out, ByteView data, size_t& count) {
+        count += data.size() / sizeof(float);
+        return data.size() == sizeof(float) ? Put(out, {data.data(), sizeof(float)})
+                                            : Put(out, data);
+      });
+    } else if (kind_ == Kind::kInt64) {
+      DrainWith(sizeof(int64_t), [](char* out, ByteView data, size_t& count) {
+        auto* begin = reinterpret_cast<int64_t*>(out);
+        int64_t* end = DecodeVarints(data, begin);
+        count += end - begin;
+        return reinterpret_cast<char*>(end);
+      });
+    } else if (column_.spec.borrows) {
+      DrainWith(0, [&](char*, ByteView data, size_t& count) {
+        ForEachBytes(data, [&](ByteView value) { Room(sizeof value), column_.values.Push(value); });
+        count = column_.values.size() / sizeof(ByteView);
+        return column_.values.Room(0);
+      });
+    } else {
+      DrainWith(1, [&](char* out, ByteView data, size_t& count) {
+        ForEachBytes(data, [&](ByteView value) {
+          out = Put(out, value);
+          column_.byte_splits.Push<int64_t>(out - column_.values.data());
+          ++count;
+        });
+        return out;
+      });
+    }
+  }
+
+ private:
+  struct Waiting {
+    ByteView data;
+    uint32_t place;  // Among the records, or among a feature list's steps.
+    uint32_t record;
+  };
+
+  TFRKIT_INLINE State Add(Values values, uint32_t place, uint32_t record) {
+    if (values.kind == Kind::kNone) return kNoKind;
+    if (!TFRKIT_LIKELY(values.kind == kind_)) Mismatch(values.kind);
+    *free_ = {values.data, place, record};
+    if (!TFRKIT_LIKELY(++free_ != waiting_.data() + waiting_.size())) Drain();
+    return kPresent;
+  }
+
+  // `decode` writes at most `growth` bytes for each that it reads, and returns their end.
+  template <typename Decode>
+  void DrainWith(size_t growth, Decode decode) {
+    const Waiting *next = waiting_.data(), *const end = std::exchange(free_, waiting_.data());
+    size_t bytes = 0, count = column_.value_count;
+    for (const Waiting* each = next; each != end; ++each) bytes += each->data.size();
+    char* out = Room(bytes * growth);
+    auto* ends =
+        (column_.spec.is_list ? column_.step_splits : column_.row_splits).as<int32_t>() + 1;
+    try {
+      for (; next != end; ++next) {
+        out = decode(out, next->data, count);
+        ends[next->place] = static_cast<int32_t>(count);
+      }
+    } catch (BadRecord& bad) {
+      bad.index = next->record;
+      throw;
+    }
+    column_.values.Commit(out);
+    column_.value_count = count;
+  }
+
+  // Sized for the whole run by the share of it seen so far, so that it seldom moves again.
+  TFRKIT_INLINE char* Room(size_t count) {
+    Buffer& values = column_.values;
+    if (TFRKIT_LIKELY(values.spare() >= count)) return values.Room(0);
+    return values.Room(static_cast<size_t>((values.size() + count) * 1.125 / share_) -
+                       values.size());
+  }
+
+  [[noreturn]] void Mismatch(Kind found) const {
+    const ColumnSpec& spec = column_.spec;
+    throw BadRecord(FeatureLabel(spec.name, spec.is_list) + " holds " + KindName(found) + ", but " +
+                    KindName(spec.kind) + " was expected");
+  }
+
+  Column& column_;
+  const double& share_;
+  const Kind kind_;
+  State* const states_;
+  Waiting* free_ = waiting_.data();
+  std::array<Waiting, 16> waiting_;  // Few, so that their records are still in the cache.
+};
+
 class ColumnFiller {
  public:
   ColumnFiller(const Parser& parser, const Records& records, Columns& out, bool closed)
-      : parser_(parser), out_(out), closed_(closed), total_bytes_(PayloadBytes(records)) {
+      : parser_(parser),
+        out_(out),
+        closed_(closed),
+        byte_share_(1.0 / (PayloadBytes(records) + 1)) {
     for (Column& column : out_.columns) {
       Prepare(column);
       if (!by_name_[column.spec.is_list].emplace(column.spec.name, &column).second) {
@@ -19,40 +138,45 @@ class ColumnFiller {
   }
 
   TFRKIT_INLINE void Add(size_t row, size_t payload_bytes, const Parsed& parsed) {
-    bytes_so_far_ += payload_bytes;
-    while (by_key_.size() < parser_.keys().size()) Match(parser_.keys()[by_key_.size()]);
+    share_ += payload_bytes * byte_share_;
+    while (writers_.size() < parser_.keys().size()) Match(parser_.keys()[writers_.size()]);
+    const auto* writers = writers_.data();
     for (const Feature& feature : parsed.features) {
-      Column* column = by_key_[feature.key];
-      if (column == nullptr) continue;
-      column->states.as<State>()[row] = AddValues(feature.values, *column);
-      column->row_splits.as<int32_t>()[row + 1] = static_cast<int32_t>(column->value_count);
+      if (const auto& writer = writers[feature.key]) writer->AddFeature(feature.values, row);
     }
+    const Values* steps = parsed.steps.data();
     for (const FeatureList& list : parsed.lists) {
-      Column* column = by_key_[list.key];
-      if (column == nullptr) continue;
-      for (uint32_t i = list.first_step; i != list.end_step; ++i) {
-        column->step_states.Push(AddValues(parsed.steps[i], *column));
-        column->step_splits.Push(static_cast<int32_t>(column->value_count));
+      if (const auto& writer = writers[list.key]) {
+        writer->AddList(steps + list.first_step, steps + list.end_step, row);
       }
-      column->states.as<State>()[row] = kPresent;
-      column->row_splits.as<int32_t>()[row + 1] = static_cast<int32_t>(column->step_states.size());
     }
   }
 
-  // A record that lacks a feature ends where the one before it does.
   void Finish() {
+    for (const auto& writer : writers_) {
+      if (writer) writer->Drain();
+    }
     for (Column& column : out_.columns) {
       if (std::max(column.value_count, column.step_states.size()) > INT32_MAX) {
         throw std::length_error(FeatureLabel(column.spec.name, column.spec.is_list) +
                                 " has over 2^31 values in one batch: use a smaller batch size");
       }
-      int32_t* splits = column.row_splits.as<int32_t>();
-      int32_t end = 0;
-      for (size_t i = 1; i <= out_.rows; ++i) splits[i] = end = std::max(end, splits[i]);
+      FillGaps(column.row_splits, column.states);
+      FillGaps(column.step_splits, column.step_states);
     }
   }
 
  private:
+  // What has no values ends where the one before it does.
+  static void FillGaps(Buffer& splits, const Buffer& states) {
+    if (states.view().find(kAbsent) == ByteView::npos &&
+        states.view().find(kNoKind) == ByteView::npos)
+      return;
+    int32_t end = 0, *split = splits.as<int32_t>();
+    for (size_t i = 1, count = states.size(); i <= count; ++i)
+      split[i] = end = std::max(end, split[i]);
+  }
+
   void Prepare(Column& column) const {
     const auto zeroed = [](Buffer& buffer, size_t size) {
       std::memset(buffer.Room(size + 1), 0, size);
@@ -71,66 +195,21 @@ class ColumnFiller {
   void Match(const Key& key) {
     const auto& columns = by_name_[key.is_list];
     const auto found = columns.find(key.name);
-    if (found == columns.end() && closed_ && key.selected) {
+    const bool is_wanted = found != columns.end();
+    if (!is_wanted && closed_ && key.selected) {
       throw BadRecord(FeatureLabel(key.name, key.is_list) + " is not in the schema");
     }
-    by_key_.push_back(found == columns.end() ? nullptr : found->second);
-  }
-
-  // Sized for the whole run by the share of it seen so far, so that it seldom moves again.
-  void Grow(Buffer& values, size_t count) const {
-    const double scale = 1.125 * total_bytes_ / bytes_so_far_;
-    values.Room(static_cast<size_t>((values.size() + count) * scale) - values.size());
-  }
-
-  TFRKIT_INLINE char* Room(Buffer& values, size_t count) const {
-    if (!TFRKIT_LIKELY(values.spare() >= count)) Grow(values, count);
-    return values.Room(count);
-  }
-
-  TFRKIT_INLINE State AddValues(Values values, Column& column) const {
-    if (values.kind == Kind::kNone) return kNoKind;
-    if (!TFRKIT_LIKELY(values.kind == column.spec.kind)) Mismatch(values.kind, column.spec);
-    Buffer& out = column.values;
-    const size_t size = values.data.size();
-    if (values.kind == Kind::kFloat) {
-      out.Commit(Put(Room(out, size), values.data));
-      column.value_count += size / sizeof(float);
-    } else if (values.kind == Kind::kInt64) {
-      auto* begin = reinterpret_cast<int64_t*>(Room(out, size * sizeof(int64_t)));
-      int64_t* end = DecodeVarints(values.data, begin);
-      out.Commit(reinterpret_cast<char*>(end));
-      column.value_count += end - begin;
-    } else if (column.spec.borrows) {
-      ForEachBytes(values.data, [&](ByteView value) {
-        Room(out, sizeof value);
-        out.Push(value);
-        ++column.value_count;
-      });
-    } else {
-      char* to = Room(out, size);
-      ForEachBytes(values.data, [&](ByteView value) {
-        to = Put(to, value);
-        column.byte_splits.Push<int64_t>(to - out.data());
-        ++column.value_count;
-      });
-      out.Commit(to);
-    }
-    return kPresent;
-  }
-
-  [[noreturn]] static void Mismatch(Kind found, const ColumnSpec& spec) {
-    throw BadRecord(FeatureLabel(spec.name, spec.is_list) + " holds " + KindName(found) + ", but " +
-                    KindName(spec.kind) + " was expected");
+    writers_.push_back(is_wanted ? std::make_unique<ColumnWriter>(*found->second, share_)
+                                 : nullptr);
   }
 
   const Parser& parser_;
   Columns& out_;
   const bool closed_;
-  const size_t total_bytes_;
-  size_t bytes_so_far_ = 0;
+  const double byte_share_;
+  double share_ = 0;
   std::unordered_map<ByteView, Column*> by_name_[2];
-  std::vector<Column*> by_key_;
+  std::vector<std::unique_ptr<ColumnWriter>> writers_;  // By key.
 };
 
 }  // namespace

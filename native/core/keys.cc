@@ -24,24 +24,24 @@ size_t Hash(ByteView name) {
 
 }  // namespace
 
-uint32_t& KeyTable::Slot(ByteView name, bool is_list) {
+Key*& KeyTable::Slot(ByteView name, bool is_list) {
   for (size_t at = Hash(name);; ++at) {
-    uint32_t& slot = slots_[at & (slots_.size() - 1)];
-    if (slot == 0 || Is(slot - 1, name, is_list)) return slot;
+    Key*& slot = slots_[at & (slots_.size() - 1)];
+    if (slot == nullptr || Is(*slot, name, is_list)) return slot;
   }
 }
 
-uint32_t KeyTable::Find(ByteView name, bool is_list) {
+Key& KeyTable::Find(ByteView name, bool is_list) {
   if (4 * keys_.size() >= slots_.size()) {
-    slots_.assign(std::max<size_t>(256, 2 * slots_.size()), 0);
-    for (uint32_t id = 0; id < keys_.size(); ++id) Slot(keys_[id].name, keys_[id].is_list) = id + 1;
+    slots_.assign(std::max<size_t>(128, 2 * slots_.size()), nullptr);
+    for (const auto& key : keys_) Slot(key->name, key->is_list) = key.get();
   }
-  uint32_t& slot = Slot(name, is_list);
-  if (slot == 0) {
-    keys_.push_back({name, is_list});
-    slot = keys_.size();
+  Key*& slot = Slot(name, is_list);
+  if (slot == nullptr) {
+    slot = keys_.emplace_back(new Key{name, static_cast<uint32_t>(keys_.size()), is_list}).get();
+    slot->next = {&start_, &start_};
   }
-  return slot - 1;
+  return *slot;
 }
 
 }  // namespace tfrkit

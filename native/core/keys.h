@@ -1,58 +1,57 @@
 // Numbers the distinct keys of a run of records, so that work on a key is done once.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <vector>
 
-#include "core/bytes.h"
+#include "core/entry_shape.h"
 
 namespace tfrkit {
 
 struct Key {
   ByteView name;  // Borrowed from the first record that had it.
+  uint32_t id = 0;
   bool is_list = false;
   bool selected = true;
-  uint32_t next = 0;  // The key that followed this one last time.
   // The parser's note of the last record that had this key, and of where it put the feature.
   uint32_t seen_in = 0;
   uint32_t position = 0;
+  // Records mostly repeat their keys in one order, and leave some out. These are two keys that
+  // have followed this one, or else the table's start.
+  std::array<Key*, 2> next = {};
+  EntryShape shape = {};
 };
-
-TFRKIT_INLINE bool SameBytes(ByteView a, ByteView b) {
-  const size_t size = a.size();
-  if (size != b.size()) return false;
-  if (size < 8 || size > 24) return size == 0 || std::memcmp(a.data(), b.data(), size) == 0;
-  const auto differs = [&](size_t at) { return Load<uint64_t>(&a[at]) ^ Load<uint64_t>(&b[at]); };
-  return (differs(0) | differs(size / 2 - 4) | differs(size - 8)) == 0;
-}
 
 class KeyTable {
  public:
-  size_t size() const { return keys_.size(); }
-  Key& operator[](size_t id) { return keys_[id]; }
-  const Key& operator[](size_t id) const { return keys_[id]; }
+  KeyTable() { start_.next = {&start_, &start_}; }
+  KeyTable(const KeyTable&) = delete;
 
-  // The key's id; a new key's is the size that the table had. Records mostly repeat their keys
-  // in one order, so the key that came after the last one is tried first.
-  TFRKIT_INLINE uint32_t Intern(ByteView name, bool is_list) {
-    if (TFRKIT_LIKELY(!keys_.empty())) {
-      const uint32_t guess = keys_[last_].next;
-      if (TFRKIT_LIKELY(Is(guess, name, is_list))) return last_ = guess;
-    }
-    const uint32_t id = Find(name, is_list);
-    keys_[last_].next = id;
-    return last_ = id;
+  size_t size() const { return keys_.size(); }
+  const Key& operator[](size_t id) const { return *keys_[id]; }
+
+  // Stands before a record's first key. It has no id, and no entry has its shape.
+  Key& start() { return start_; }
+
+  // The key that follows `last` now. A new one's id is the size that the table had.
+  TFRKIT_INLINE Key& Intern(Key& last, ByteView name, bool is_list) {
+    Key& guess = *last.next[0];
+    if (TFRKIT_LIKELY(Is(guess, name, is_list) && &guess != &start_)) return guess;
+    last.next = {&Find(name, is_list), &guess};
+    return *last.next[0];
   }
 
  private:
-  TFRKIT_INLINE bool Is(uint32_t id, ByteView name, bool is_list) const {
-    return SameBytes(keys_[id].name, name) && keys_[id].is_list == is_list;
+  TFRKIT_INLINE static bool Is(const Key& key, ByteView name, bool is_list) {
+    return SameBytes(key.name, name) && key.is_list == is_list;
   }
-  uint32_t Find(ByteView name, bool is_list);
-  uint32_t& Slot(ByteView name, bool is_list);
+  Key& Find(ByteView name, bool is_list);
+  Key*& Slot(ByteView name, bool is_list);
 
-  std::vector<Key> keys_;
-  std::vector<uint32_t> slots_;  // Open addressing: an id plus one, or 0 if free.
-  uint32_t last_ = 0;
+  Key start_;
+  std::vector<std::unique_ptr<Key>> keys_;
+  std::vector<Key*> slots_;  // Open addressing.
 };
 
 }  // namespace tfrkit

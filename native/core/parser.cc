@@ -26,40 +26,35 @@ void Parser::Admit(Key& key) {
     throw WrongType(Refusal() + "a key has control bytes");
   }
   key.selected = options_.selection == nullptr || options_.selection->Matches(key.name);
+  const size_t held = parsed_.features.stop - parsed_.features.first;
+  features_.emplace_back();
+  parsed_.features = {features_.data(), features_.data() + held};
 }
 
-TFRKIT_INLINE uint32_t Parser::Intern(ByteView name, bool is_list) {
-  const uint32_t id = keys_.Intern(name, is_list);
-  Key& key = keys_[id];
-  if (!TFRKIT_LIKELY(key.seen_in != 0)) Admit(key);
-  if (!key.selected) {
-    key.seen_in = serial_;
-    parsed_.left_out = true;
-  }
-  return id;
+TFRKIT_INLINE Key& Parser::Intern(ByteView name, bool is_list) {
+  Key& key = keys_.Intern(*last_key_, name, is_list);
+  if (!TFRKIT_LIKELY(key.id + 1 < features_.size())) Admit(key);
+  parsed_.left_out |= !key.selected;
+  return *(last_key_ = &key);
 }
 
-TFRKIT_INLINE void Parser::AddFeature(uint32_t id, Values values) {
-  Key& key = keys_[id];
+TFRKIT_INLINE void Parser::AddFeature(Key& key, Values values) {
   if (!key.selected) return;
-  if (TFRKIT_LIKELY(key.seen_in != serial_)) {
-    key.seen_in = serial_;
-    key.position = parsed_.features.size();
-    Feature& feature = parsed_.features.emplace_back();
-    feature.values.data = values.data;
-    feature.values.kind = values.kind;
-    feature.key = id;
+  if (TFRKIT_LIKELY(std::exchange(key.seen_in, serial_) != serial_)) {
+    key.position = parsed_.features.stop - parsed_.features.first;
+    *parsed_.features.stop++ = {values, key.id};
     return;
   }
   // Nobody will decode the values that are replaced, but they must be valid.
-  Count(std::exchange(parsed_.features[key.position].values, values));
+  Count(std::exchange(features_[key.position].values, values));
 }
 
-TFRKIT_INLINE void Parser::AddList(FeatureList list) {
-  Key& key = keys_[list.key];
+TFRKIT_INLINE void Parser::AddList(Key& key, uint32_t first_step) {
   if (!key.selected) return;
+  const FeatureList list{key.id, first_step, static_cast<uint32_t>(parsed_.steps.size())};
   if (std::exchange(key.seen_in, serial_) != serial_) {
     key.position = parsed_.lists.size();
+    // A field at a time, since a copy of the whole would wait for its parts to be stored.
     FeatureList& added = parsed_.lists.emplace_back();
     added.key = list.key;
     added.first_step = list.first_step;
@@ -89,7 +84,8 @@ TFRKIT_INLINE void Parser::ParseSteps(ByteView list) {
 
 void Parser::Parse(ByteView payload) {
   ++serial_;
-  parsed_.features.clear();
+  last_key_ = &keys_.start();
+  parsed_.features = {features_.data(), features_.data()};
   parsed_.lists.clear();
   parsed_.steps.clear();
   parsed_.left_out = false;
@@ -105,23 +101,50 @@ void Parser::Parse(ByteView payload) {
   }
 }
 
+// Takes entries for as long as each has the shape of a key that has followed the last one.
+const char* Parser::ParseExpected(const char* at, const char* end) {
+  Key* last = last_key_;
+  Feature* out = parsed_.features.stop;
+  uint32_t position = out - parsed_.features.first;
+  for (const uint32_t serial = serial_;;) {
+    Key* key = last->next[0];
+    const char* after = at;
+    if (!TFRKIT_LIKELY(key->shape.Read(after, end, out->values))) {
+      key = last->next[1];
+      if (!key->shape.Read(after, end, out->values)) break;
+    }
+    if (!TFRKIT_LIKELY(key->seen_in != serial)) break;
+    if (TFRKIT_LIKELY(key->selected)) {
+      key->seen_in = serial;
+      key->position = position++;
+      out++->key = key->id;
+    } else {
+      parsed_.left_out = true;
+    }
+    last = key;
+    at = after;
+  }
+  last_key_ = last;
+  parsed_.features.stop = out;
+  return at;
+}
+
 void Parser::ParseFeatures(ByteView features) {
   const char* at = features.data();
-  for (size_t size; at != End(features); at += size) {
+  for (size_t size; (at = ParseExpected(at, End(features))) != End(features); at += size) {
     ByteView name, value;
     Values values;
-    if (ShortEntry(at, End(features), name, values)) {
-      size = Byte(at + 1) + 2;
-      AddFeature(Intern(name, false), values);
-      continue;
-    }
     const char* const start = at;
     if (!TFRKIT_LIKELY(EnterField(kFirst, at, End(features), size))) {
       return ParseAnyMap(Between(start, End(features)), false);
     }
     if (TFRKIT_LIKELY(UsualEntry({at, size}, name, value) &&
                       UsualFeature(value.data(), End(value), values))) {
-      AddFeature(Intern(name, false), values);
+      Key& key = Intern(name, false);
+      // A shape costs more than it saves in a run of one record.
+      if (key.seen_in != 0 || !key.selected)
+        key.shape.Learn(Between(start, at + size), name, values.kind);
+      AddFeature(key, values);
     } else {
       ParseAnyEntry({at, size}, false);
     }
@@ -137,9 +160,10 @@ void Parser::ParseLists(ByteView lists) {
     }
     ByteView name, value;
     if (UsualEntry({at, size}, name, value)) {
-      const uint32_t id = Intern(name, true), first = parsed_.steps.size();
-      if (keys_[id].selected) ParseSteps(value);
-      AddList({id, first, static_cast<uint32_t>(parsed_.steps.size())});
+      Key& key = Intern(name, true);
+      const uint32_t first = parsed_.steps.size();
+      if (key.selected) ParseSteps(value);
+      AddList(key, first);
     } else {
       ParseAnyEntry({at, size}, true);
     }
@@ -174,11 +198,11 @@ void Parser::ParseAnyEntry(ByteView entry, bool is_list) {
       MergeFeature(reader.Delimited(), 3, merged);
     }
   }
-  const uint32_t id = Intern(name, is_list);
+  Key& key = Intern(name, is_list);
   if (is_list) {
-    AddList({id, first, static_cast<uint32_t>(parsed_.steps.size())});
+    AddList(key, first);
   } else {
-    AddFeature(id, {merged.data->view(), merged.kind});
+    AddFeature(key, {merged.data->view(), merged.kind});
   }
 }
 

@@ -27,6 +27,14 @@ struct Feature {
   uint32_t key;
 };
 
+struct Features {
+  Feature* first = nullptr;
+  Feature* stop = nullptr;
+
+  const Feature* begin() const { return first; }
+  const Feature* end() const { return stop; }
+};
+
 struct FeatureList {
   uint32_t key;
   uint32_t first_step;
@@ -36,7 +44,7 @@ struct FeatureList {
 // One record's selected features, in wire order. A repeated key keeps its first place and its
 // last value.
 struct Parsed {
-  std::vector<Feature> features;
+  Features features;
   std::vector<FeatureList> lists;
   std::vector<Values> steps;
   bool left_out = false;  // Whether the record has features that were not selected.
@@ -73,22 +81,26 @@ class Parser {
 
   void Parse(ByteView payload);
   void ParseFeatures(ByteView features);
+  const char* ParseExpected(const char* at, const char* end);
   void ParseLists(ByteView lists);
   void ParseAnyMap(ByteView entries, bool is_list);
   void ParseAnyEntry(ByteView entry, bool is_list);
   void ParseSteps(ByteView list);
   void MergeFeature(ByteView feature, int depth, Merged& merged);
   void MergeList(ByteView list, int depth, Merged& merged);
-  uint32_t Intern(ByteView name, bool is_list);
+  Key& Intern(ByteView name, bool is_list);
   void Admit(Key& key);
-  void AddFeature(uint32_t id, Values values);
-  void AddList(FeatureList list);
+  void AddFeature(Key& key, Values values);
+  void AddList(Key& key, uint32_t first_step);
   void Unknown(WireReader& reader, uint32_t tag, int depth);
   std::string Refusal() const;
 
   ParseOptions options_;
   KeyTable keys_;
+  Key* last_key_ = nullptr;
   Parsed parsed_;
+  // What `parsed_` points into: room for every key, and for one entry that is being tried.
+  std::vector<Feature> features_ = std::vector<Feature>(1);
   Scratch merged_;
   uint32_t serial_ = 0;
   size_t index_ = 0;

@@ -1,6 +1,7 @@
 // A record's payload and place, and how a bad one is reported.
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -34,7 +35,7 @@ inline size_t PayloadBytes(const Records& records) {
 
 struct BadRecord : std::runtime_error {
   using std::runtime_error::runtime_error;
-  size_t index = 0;
+  size_t index = SIZE_MAX;
 };
 
 // The payload is not a message of the type asked for.
@@ -42,14 +43,15 @@ struct WrongType : BadRecord {
   using BadRecord::BadRecord;
 };
 
-// Calls `visit` with each index below `count`, and puts that index in a BadRecord that it throws.
+// Calls `visit` with each index below `count`, and puts that index in a BadRecord that it throws,
+// unless that names an earlier one.
 template <typename Visit>
 TFRKIT_INLINE void ForEachIndex(size_t count, Visit visit) {
   size_t index = 0;
   try {
     for (; index < count; ++index) visit(index);
   } catch (BadRecord& bad) {
-    bad.index = index;
+    bad.index = std::min(bad.index, index);
     throw;
   }
 }

@@ -52,22 +52,6 @@ TFRKIT_INLINE bool UsualFeature(const char* at, const char* end, Values& values)
   return tag == kThird || values.data.size() % sizeof(float) == 0;
 }
 
-// A whole entry under 128 bytes, with one packed run or one bytes value. Its first two lengths
-// fix the other three, so one comparison checks them all.
-TFRKIT_INLINE bool ShortEntry(const char* at, const char* end, ByteView& name, Values& values) {
-  if (end - at < 4 || (Load<uint32_t>(at) & 0x80ff80ff) != (kFirst << 16 | kFirst)) return false;
-  const size_t entry_size = Byte(at + 1), name_size = Byte(at + 3);
-  if (name_size + 8 > entry_size || entry_size + 2 > static_cast<size_t>(end - at)) return false;
-  name = {at + 4, name_size};
-  const uint64_t size = entry_size - name_size - 8, headers = Load<uint64_t>(End(name) - 2) >> 16;
-  const uint64_t field = headers >> 19 & 3;
-  const uint64_t expected = 0x000a02020412 + (field << 19) + size * 0x010001000100;
-  if (headers != expected || field == 0 || (field == 2 && size % sizeof(float) != 0)) return false;
-  const size_t kept = field == 1 ? 2 : 0;
-  values = {{End(name) + 6 - kept, size + kept}, static_cast<Kind>(field)};
-  return true;
-}
-
 // A key and then a value.
 TFRKIT_INLINE bool UsualEntry(ByteView entry, ByteView& name, ByteView& value) {
   const char* at = entry.data();

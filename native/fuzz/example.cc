@@ -75,9 +75,11 @@ auto Attempt(ByteView payload, ParseOptions options, Job job) {
   return result;
 }
 
+// Of the last record.
 Contents Read(Parser& parser, const Records& records) {
   Contents contents;
   parser.ForEach(records, [&](size_t, const Parsed& parsed) {
+    contents.clear();
     for (const Feature& feature : parsed.features) {
       contents[{false, std::string(parser.keys()[feature.key].name)}] = {Describe(feature.values)};
     }
@@ -160,11 +162,24 @@ void CheckPayload(ByteView payload, bool sequence) {
   CheckArrowRoundTrip(payload, options, *contents);
 }
 
+// What the parser has learnt from earlier records must not change how it reads the next.
+void CheckAfter(ByteView earlier, ByteView payload, bool sequence) {
+  if (!Judge(earlier, sequence)) return;
+  const auto contents = Attempt(payload, {sequence}, [&](Parser& parser, const Records& records) {
+    const Record primer = AsRecords(earlier)[0];
+    return Read(parser, {primer, primer, records[0]});
+  });
+  REQUIRE(contents == Judge(payload, sequence));
+}
+
 }  // namespace
 }  // namespace tfrkit
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   google::protobuf::SetLogHandler(nullptr);
-  for (const bool sequence : {false, true}) tfrkit::CheckPayload({data, size}, sequence);
+  for (const bool sequence : {false, true}) {
+    tfrkit::CheckPayload({data, size}, sequence);
+    tfrkit::CheckAfter({data, size / 2}, {data + size / 2, size - size / 2}, sequence);
+  }
   return 0;
 }

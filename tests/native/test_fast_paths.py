@@ -1,4 +1,4 @@
-"""Each processor-specific path gives what the portable one and an independent library give."""
+"""Each fast path gives what the portable one and an independent library give."""
 
 import base64
 import json
