@@ -23,6 +23,13 @@ nb::object Share(nb::handle self, size_t index) {
   return SharedArray(kType, buffer.size() / sizeof(T), buffer.data(), owner);
 }
 
+// glibc gives freed pages back unless it has seen a larger block freed, and each batch of images
+// would then fault them all in again.
+void KeepFreedPages() {
+  static const bool done = (PyMem_RawFree(PyMem_RawMalloc(16 << 20)), true);
+  static_cast<void>(done);
+}
+
 nb::object BytesArray(const ByteView* values, size_t count) {
   constexpr size_t kWorthReleasingGil = 16 << 10;
   nb::object array = NewArray(NPY_OBJECT, count);
@@ -30,6 +37,7 @@ nb::object BytesArray(const ByteView* values, size_t count) {
   BytesCache cache;
   std::vector<size_t> unfilled;
   for (size_t i = 0; i < count; ++i) {
+    __builtin_prefetch(values[std::min(i + 8, count - 1)].data());
     if (values[i].size() < kWorthReleasingGil) {
       objects[i] = cache.Get(values[i]);
     } else {
@@ -38,6 +46,7 @@ nb::object BytesArray(const ByteView* values, size_t count) {
     }
   }
   if (!unfilled.empty()) {
+    KeepFreedPages();
     ReleasedGil released;
     for (const size_t i : unfilled) Put(PyBytes_AS_STRING(objects[i]), values[i]);
   }

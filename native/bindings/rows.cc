@@ -1,35 +1,44 @@
 #include "bindings/rows.h"
 
-#include "bindings/numpy.h"
-
 namespace tfrkit {
+
+TFRKIT_INLINE void Rows::Add(const Item& item) {
+  char* const room = items_.Room(sizeof item);
+  // A field at a time, since a copy of the whole would wait for its parts to be stored.
+  new (room) Item{item.data, item.key, item.count, item.kind};
+  items_.Commit(room + sizeof item);
+}
 
 void Rows::Parse(const Records& records) {
   const auto add = [&](uint32_t key, Values values) {
-    items_.Push(Item{values.data, key, static_cast<uint32_t>(Count(values)), values.kind});
+    Add({values.data, key, static_cast<uint32_t>(Count(values)), values.kind});
   };
   items_.Room(PayloadBytes(records));
   parser_.ForEach(records, [&](size_t, const Parsed& parsed) {
     for (const Feature& feature : parsed.features) add(feature.key, feature.values);
     const size_t features_end = items_.size() / sizeof(Item);
     for (const FeatureList& list : parsed.lists) {
-      items_.Push(Item{{}, list.key, list.end_step - list.first_step, Kind::kNone});
+      Add({{}, list.key, list.end_step - list.first_step, Kind::kNone});
       for (uint32_t i = list.first_step; i != list.end_step; ++i) add(list.key, parsed.steps[i]);
     }
     ends_.push_back({features_end, items_.size() / sizeof(Item)});
   });
 }
 
-nb::object Rows::ToValues(const Item& item) {
+TFRKIT_INLINE nb::object Rows::ToValues(const Item& item) {
   if (item.kind == Kind::kNone) return nb::none();
+  SpareValues& spares = keys_[item.key].spares;
+  const bool is_small = item.data.size() <= SpareValues::kMostBytes;
   if (item.kind == Kind::kBytes) {
-    nb::object list = Own(PyList_New(item.count));
+    nb::object list = is_small ? spares.List(item.count) : Own(PyList_New(item.count));
     Py_ssize_t index = 0;
-    ForEachBytes(item.data,
-                 [&](ByteView value) { PyList_SET_ITEM(list.ptr(), index++, bytes_.Get(value)); });
+    ForEachBytes(item.data, [&](ByteView value) {
+      if (PyList_SetItem(list.ptr(), index++, bytes_.Get(value)) < 0) throw nb::python_error();
+    });
     return list;
   }
-  nb::object array = NewArray(item.kind == Kind::kFloat ? NPY_FLOAT32 : NPY_INT64, item.count);
+  const int type = item.kind == Kind::kFloat ? NPY_FLOAT32 : NPY_INT64;
+  nb::object array = is_small ? spares.Array(type, item.count) : NewArray(type, item.count);
   if (item.kind == Kind::kFloat) {
     Put(ArrayData<char>(array), item.data);
   } else {
@@ -38,34 +47,35 @@ nb::object Rows::ToValues(const Item& item) {
   return array;
 }
 
-nb::object Rows::ToDict(size_t end, bool of_lists) {
-  const Item* items = items_.as<Item>();
-  nb::object dict = Own(of_lists ? PyDict_New() : _PyDict_NewPresized(end - item_));
-  while (item_ != end) {
-    const Item& item = items[item_++];
+nb::object Rows::ToDict(size_t first, size_t end, bool of_lists) {
+  nb::object dict = Own(of_lists ? PyDict_New() : _PyDict_NewPresized(end - first));
+  for (const Item* next = items_.as<Item>() + first; next != items_.as<Item>() + end;) {
+    const Item& item = *next++;
     const nb::object value = of_lists ? Own(PyList_New(item.count)) : ToValues(item);
     for (uint32_t step = 0; of_lists && step < item.count; ++step) {
-      PyList_SET_ITEM(value.ptr(), step, ToValues(items[item_++]).release().ptr());
+      PyList_SET_ITEM(value.ptr(), step, ToValues(*next++).release().ptr());
     }
-    if (PyDict_SetItem(dict.ptr(), names_[item.key].ptr(), value.ptr()) < 0)
+    if (PyDict_SetItem(dict.ptr(), keys_[item.key].name.ptr(), value.ptr()) < 0) {
       throw nb::python_error();
+    }
   }
   return dict;
 }
 
 nb::object Rows::Next() {
+  ImportNumPy();
   if (row_ == ends_.size()) return {};
-  while (names_.size() < parser_.keys().size()) {
-    const ByteView name = parser_.keys()[names_.size()].name;
-    names_.push_back(nb::str(name.data(), name.size()));
+  while (keys_.size() < parser_.keys().size()) {
+    const ByteView name = parser_.keys()[keys_.size()].name;
+    keys_.push_back({nb::str(name.data(), name.size()), {}});
   }
-  item_ = row_ == 0 ? 0 : ends_[row_ - 1].lists;
+  const size_t first = row_ == 0 ? 0 : ends_[row_ - 1].lists;
   const RowEnd end = ends_[row_++];
-  nb::object features = ToDict(end.features, false);
+  nb::object features = ToDict(first, end.features, false);
   if (!parser_.sequence()) return features;
   nb::dict row;
   row["context"] = features;
-  row["feature_lists"] = ToDict(end.lists, true);
+  row["feature_lists"] = ToDict(end.features, end.lists, true);
   return row;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/bytes_cache.h"
+#include "bindings/spare_values.h"
 #include "core/parser.h"
 
 namespace tfrkit {
@@ -32,16 +33,21 @@ class Rows {
     size_t lists;
   };
 
+  struct KeyObjects {
+    nb::object name;
+    SpareValues spares;
+  };
+
+  void Add(const Item& item);
   nb::object ToValues(const Item& item);
-  nb::object ToDict(size_t end, bool of_lists);
+  nb::object ToDict(size_t first, size_t end, bool of_lists);
 
   nb::object owner_;
   Parser parser_;
   Buffer items_;
   std::vector<RowEnd> ends_;
   size_t row_ = 0;
-  size_t item_ = 0;
-  std::vector<nb::object> names_;
+  std::vector<KeyObjects> keys_;
   BytesCache bytes_;
 };
 
