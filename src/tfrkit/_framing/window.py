@@ -6,9 +6,10 @@ from typing import Protocol
 
 from tfrkit._native import allocate
 
-_BUFFER_BYTES = 4 << 20
-# Small enough to be in the core's own cache still when it is checked and decoded.
+# Small enough to be in the core's own cache still when it is checked and decoded, and used again.
 _READ_BYTES = 1 << 20
+# For larger records, of which a small buffer would often hold just a part.
+_LARGE_BUFFER_BYTES = 4 << 20
 
 
 class Source(Protocol):
@@ -23,7 +24,7 @@ class Window:
         self.ended = False
         self._source = source
         # A batch may keep thousands of small files' buffers alive.
-        self._buffer = allocate(min(_BUFFER_BYTES, expected + 1 if expected else _BUFFER_BYTES))
+        self._buffer = allocate(min(_READ_BYTES, expected + 1 if expected else _READ_BYTES))
         self._start = self._end = 0
 
     @property
@@ -51,7 +52,8 @@ class Window:
         room = len(self._buffer) - self._end
         missing = wanted - self.held
         # Growth follows the bytes that have arrived, never the size that a header claims.
-        grown = max(_BUFFER_BYTES, 2 * self.held)
+        least = _READ_BYTES if wanted <= _READ_BYTES // 4 else _LARGE_BUFFER_BYTES
+        grown = max(least, 2 * self.held)
         if room == 0 or (room < missing and wanted <= grown):
             self._move_to(allocate(grown))
         # Reading just past a large record's end leaves next to nothing to move later.
