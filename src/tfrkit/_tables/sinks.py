@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 if TYPE_CHECKING:
-    import io
-
     from tfrkit._storage.base import Sink
 
 # A row group is held in memory until it is written. The footer has an entry for each column of
@@ -21,12 +22,16 @@ _GROUP_ROWS = 1 << 20
 
 
 class ParquetSink:
+    """One row group is encoded on a thread while the next is gathered."""
+
     def __init__(self, sink: Sink, schema: pa.Schema, codec: str) -> None:
         import pyarrow.parquet as pq
 
         self._sink = sink
+        # The thread never writes to the sink itself, where a stalled pipe would outlast Ctrl-C.
+        self._encoded = io.BytesIO()
         self._writer = pq.ParquetWriter(
-            sink,
+            self._encoded,
             schema,
             compression=codec,
             use_dictionary=[path for each in schema for path in _repetitive(each.name, each.type)],
@@ -36,6 +41,8 @@ class ParquetSink:
         self._group_bytes = min(max(wanted, _LEAST_GROUP_BYTES), _MOST_GROUP_BYTES)
         self._held: list[pa.RecordBatch] = []
         self._rows = self._nbytes = 0
+        self._thread = ThreadPoolExecutor(1)
+        self._job: Future[None] | None = None
 
     def write(self, batch: pa.RecordBatch) -> None:
         self._held.append(batch)
@@ -46,13 +53,28 @@ class ParquetSink:
 
     def close(self) -> None:
         self._write_group()
-        self._writer.close()
+        self._start(self._writer.close)
+        self._sink.write(self._take_encoded())
+        self._thread.shutdown()
         self._sink.close()
 
     def _write_group(self) -> None:
         if self._held:
-            self._writer.write_table(pa.Table.from_batches(self._held))
+            self._start(partial(self._writer.write_table, pa.Table.from_batches(self._held)))
         self._held, self._rows, self._nbytes = [], 0, 0
+
+    def _start(self, job: Callable[[], None]) -> None:
+        encoded = self._take_encoded()
+        self._job = self._thread.submit(job)
+        self._sink.write(encoded)
+
+    def _take_encoded(self) -> bytes:
+        if self._job:
+            self._job.result()
+        encoded = self._encoded.getvalue()
+        self._encoded.seek(0)
+        self._encoded.truncate()
+        return encoded
 
 
 def _repetitive(path: str, given: pa.DataType) -> Iterator[str]:
