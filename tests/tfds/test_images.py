@@ -80,6 +80,7 @@ def test_features_that_are_not_selected_are_not_decoded(tmp_path):
     [
         (lambda _: b"raw pixels", "is not an image"),
         (lambda file: file[:-200], "does not decode"),
+        (lambda file: file[:-10], "does not decode"),
         (lambda _: encoded(noise(8, 32, 3), "JPEG"), r"holds an image of \[8, 32\]"),
     ],
 )

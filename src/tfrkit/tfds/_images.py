@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._errors import import_extra
-from tfrkit._tfds_info.features import Leaf
+from tfrkit._tfds_info.leaf import Leaf
 from tfrkit.tfds._values import MisfitError, fits, mismatch, shape_text
 
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _STRIP_PIXELS = 1 << 17
+_PADDING = bytes(4096)
 _LUMA = (0.299, 0.587, 0.114)
 
 
@@ -75,7 +76,7 @@ class _Decoder:
         for index, data in enumerate(alike):
             decoder = self.pillow.core.jpeg_decoder(mode, mode, "")
             decoder.setimage(canvas, (0, index * height, width, (index + 1) * height))
-            unfinished, error = decoder.decode(data)
+            unfinished, error = decoder.decode(_padded(data))
             if unfinished >= 0 or error:
                 raise ValueError("the JPEG data is cut short or corrupt")
         return np.ndarray((len(alike), height, width, len(mode)), np.uint8, strip.tobytes())
@@ -130,6 +131,14 @@ class _Decoder:
         if pixels.dtype == np.uint16:
             pixels = (pixels >> 8).astype(np.uint8)
         return np.ascontiguousarray(pixels).view("<f4") if self._leaf.dtype == "float32" else pixels
+
+
+def _padded(jpeg: bytes) -> bytes:
+    """libjpeg takes its fast path only while some kilobytes of input are left.
+
+    A file with no end marker is left as it is, since the zeros would pass for its lost pixels.
+    """
+    return jpeg + _PADDING if jpeg.endswith(b"\xff\xd9") else jpeg
 
 
 def _pixels(image: Any) -> NDArray[Any]:
