@@ -93,3 +93,12 @@ def test_a_row_that_cannot_be_a_record_is_named(read, line, cause):
 def test_one_array_over_many_lines_gets_advice(read):
     with pytest.raises(tfrkit.Error, match="one whole object on each line"):
         read('[\n  {"x": 1}\n]\n')
+
+
+@pytest.mark.parametrize(
+    "text", ['{"a":{"0":1,"1":2},"b":{"0":3,"1":4}}', '{"0":{"a":1},"1":{"a":2}}']
+)
+def test_whole_table_on_one_line_gets_a_message(read, text):
+    rows, messages = read(text)
+    assert len(rows) == 1
+    assert ["orient='records'" in message for message in messages] == [True]

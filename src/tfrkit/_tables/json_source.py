@@ -32,6 +32,10 @@ _Object = dict[str, Any]
 # A row's features, its feature lists if it has that form, and whether it may hold a null.
 _Row = tuple[_Object, _Object | None, bool]
 _ADVICE = "JSON Lines has one whole object on each line. `jq -c '.[]'` makes that of an array."
+_WHOLE_TABLE = (
+    "its first line looks like a whole table, and becomes one record. For a record a row, have"
+    " pandas write it with to_json(orient='records', lines=True)"
+)
 
 
 class JsonSource(TableSource):
@@ -45,6 +49,8 @@ class JsonSource(TableSource):
             with blaming_rows(file, first):
                 self._features.survey([features for features, _, _ in rows])
                 self._lists.survey([lists or {} for _, lists, _ in rows])
+            if not first and len(rows) == 1 and _is_whole_table(rows[0][0]):
+                self.losses.note(f"{file.path}: {_WHOLE_TABLE}")
             self.sequence |= any(lists is not None for _, lists, _ in rows)
         self.sequence |= self._features.has_lists_of_lists
 
@@ -100,6 +106,13 @@ def _rows(file: File, task: Task) -> Iterator[tuple[int, _Row]]:
         else:
             yield len(line), (row, None, "null" in line)
         record += 1
+
+
+def _is_whole_table(row: _Object) -> bool:
+    """What pandas writes by default, or by index: objects whose keys are row numbers."""
+    if not row or not all(type(value) is dict and value for value in row.values()):
+        return False
+    return all(map(str.isdigit, row)) or all(map(str.isdigit, chain.from_iterable(row.values())))
 
 
 def _is_sequence_form(row: _Object) -> bool:

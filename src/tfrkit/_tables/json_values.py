@@ -14,6 +14,8 @@ from tfrkit._schema.schema import Kind
 class Decimal(str):
     """A number with a fraction or an exponent, as it was spelled, so that it is rounded once."""
 
+    __slots__ = ()
+
 
 class Empty(list[Any]):
     """An empty list that has a kind."""
