@@ -152,7 +152,6 @@ void BindChunk(nb::module_& module) {
       .def("place", &Chunk::Place)
       .def("sizes", FieldArray<&Record::size>)
       .def("offsets", FieldArray<&Record::offset>)
-      .def("numbers", FieldArray<&Record::number>)
       .def("framed", [](const Chunk& chunk) {
         return ToMemoryView(WithoutGil([&] { return Frame(chunk.records); }));
       });

@@ -8,6 +8,7 @@
 namespace tfrkit {
 namespace {
 
+// The formats that `tfr show` calls images. A test holds the two lists together.
 bool IsImage(ByteView value) {
   using namespace std::string_view_literals;
   const auto has = [&](ByteView mark, size_t at = 0) {
@@ -15,7 +16,8 @@ bool IsImage(ByteView value) {
   };
   return has("\xff\xd8\xff") || has("\x89PNG\r\n") || has("GIF87a") || has("GIF89a") ||
          (has("RIFF") && has("WEBP", 8)) || (has("BM") && has("\0\0\0"sv, 15)) || has("II*\0"sv) ||
-         has("MM\0*"sv);
+         has("MM\0*"sv) || has("\0\0\0\x0cjP  \r\n"sv) || has("ftypavif", 4) ||
+         has("ftypavis", 4) || has("ftypheic", 4) || has("ftypheix", 4) || has("ftypmif1", 4);
 }
 
 TFRKIT_INLINE void Add(Values values, size_t index, Tally& tally) {

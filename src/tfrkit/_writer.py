@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import DataError, UsageError
-from tfrkit._framing.boundaries import FRAMING_BYTES
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.sink import RoundRobin, Shards, SizeLimited, choose_compression
 from tfrkit._framing.tfrecord import OVER_LIMIT
 from tfrkit._native import MAX_RECORD_BYTES, BadRecord, Chunk, Encoder

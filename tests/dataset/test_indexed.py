@@ -186,7 +186,7 @@ def test_skipping_damage_numbers_intact_records_and_keeps_their_places(tmp_path,
     intact = [0, 1, 3, 4, 5, 7, 8] * 2
     chunk = records.chunk(range(len(records)))
     assert chunk.payloads() == payloads(intact)
-    assert chunk.numbers().tolist() == intact
+    assert [chunk.place(at)[1] for at in range(len(chunk))] == intact
     assert chunk.offsets().tolist() == [offsets[number] for number in intact]
 
 

@@ -44,7 +44,7 @@ def test_pickled_file_gives_records_by_number_with_their_places(path):
     chunk = file.chunk([41, 3, 41])
     assert len(file) == 60
     assert chunk.payloads() == [PAYLOADS[41], PAYLOADS[3], PAYLOADS[41]]
-    assert chunk.numbers().tolist() == [41, 3, 41]
+    assert [chunk.place(at)[1] for at in range(len(chunk))] == [41, 3, 41]
 
 
 def test_remote_file_is_read(path):

@@ -4,10 +4,14 @@ import wave
 import numpy as np
 import pytest
 
-from tfrkit._schema.blobs import identify, raw_shape
+import tfrkit
+from tfrkit._schema.blobs import identify
 from tfrkit._schema.description import size_text
+from tfrkit._schema.raw_shapes import raw_shape
 
 from support import needs
+from support.examples import example
+from support.records import write_records
 
 IMAGES = [
     ("PNG", "RGB", {}),
@@ -41,6 +45,21 @@ def test_image_cut_anywhere_never_has_a_wrong_size(form, mode, options):
     data = encode(form, mode, options)
     blobs = [identify(data[:end]) for end in range(min(len(data), 400))]
     assert {(blob.width, blob.height) for blob in blobs if blob} <= {(300, 7), (None, None)}
+
+
+OTHER_IMAGES = [b"\0\0\0\x0cjP  \r\n\x87\n"] + [
+    b"\0\0\0\x18ftyp" + brand + b"\xff" for brand in (b"avif", b"avis", b"heic", b"heix", b"mif1")
+]
+
+
+def test_schema_calls_images_what_show_does(tmp_path):
+    values = [encode(*image) + b"\xff" for image in IMAGES] + OTHER_IMAGES  # None is UTF-8.
+    values += [b"\0\0\0\x18ftypisom\xff", b"RIFF\xff\0\0\0WAVE"]
+    row = example({f"{at:02}": [value] for at, value in enumerate(values)})
+    features = tfrkit.open(write_records(tmp_path / "in", [row])).schema().features
+    assert [feature.content == "image" for feature in features.values()] == [
+        identify(value).kind == "image" for value in values
+    ]
 
 
 def test_wav_is_audio():

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfrkit._tfds_info.features import Leaf, Level
+from tfrkit._tfds_info.leaf import Leaf, Level
 from tfrkit.tfds._values import MisfitError, Unpacker, unpack
 
 SIZES = st.sampled_from([None, 0, 1, 2])

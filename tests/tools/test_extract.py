@@ -151,10 +151,18 @@ NESTED = {
 
 
 @pytest.mark.filterwarnings("ignore:no blob was found", "ignore:these records are protobuf")
+@pytest.mark.filterwarnings("ignore:.*the files inside")
 @pytest.mark.parametrize("payloads", NESTED.values(), ids=NESTED)
 def test_images_are_found_inside_other_messages(tmp_path, out, payloads):
     tfrkit.extract(write_records(tmp_path / "in", payloads(picture("JPEG"))), out)
     assert stored(out) == [picture("JPEG")]
+
+
+def test_leaving_out_the_rest_of_a_serialized_value_is_told_once(tmp_path, out):
+    outer = example({"inner": [example({"image": [picture()], "label": [3]})]})
+    with pytest.warns(tfrkit.LossWarning, match="feature 'inner': .*not the rest") as told:
+        tfrkit.extract(write_records(tmp_path / "in", [outer, outer]), out)
+    assert len(told) == 1
 
 
 def test_with_a_proto_the_fields_go_by_name(tmp_path, out):

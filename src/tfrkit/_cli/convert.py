@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from tfrkit._cli.bars import without_bars
 from tfrkit._cli.options import (
     compression_option,
     force_option,
@@ -15,14 +16,10 @@ from tfrkit._cli.options import (
     number_option,
     output_option,
     reading_options,
+    schema_option,
     skip_option,
 )
-from tfrkit._cli.terminal import without_bars
 from tfrkit._tables.formats import FORMATS
-
-schema_option = click.option(
-    "--schema", type=click.Path(), metavar="FILE", help="From `tfr schema --json`; saves a pass."
-)
 
 
 @click.command("convert")
@@ -37,9 +34,10 @@ schema_option = click.option(
 @number_option
 @click.option("--invert", is_flag=True, help="Write the records that would be left out.")
 @click.option(
-    "--escape-formulas/--no-escape-formulas",
-    default=True,
-    help="In CSV, put ' before text that a spreadsheet would run, which is the default.",
+    "--no-escape-formulas",
+    "keeps_formulas",
+    is_flag=True,
+    help="In CSV, do not put ' before text that a spreadsheet would run.",
 )
 @force_option
 @reading_options
@@ -49,6 +47,7 @@ def command(
     reading: dict[str, Any],
     out: str,
     number: int | None,
+    keeps_formulas: bool,
     force: bool,
     **keywords: Any,
 ) -> None:
@@ -61,4 +60,12 @@ def command(
     if out == "-" and sys.stdout.isatty() and keywords["to"] not in ("jsonl", "csv"):
         raise click.UsageError("a terminal cannot show this format: add --to jsonl or --to csv.")
     with without_bars() if out == "-" else nullcontext():
-        convert(paths, out, limit=number, overwrite=force, **keywords, **reading)
+        convert(
+            paths,
+            out,
+            limit=number,
+            escape_formulas=not keeps_formulas,
+            overwrite=force,
+            **keywords,
+            **reading,
+        )

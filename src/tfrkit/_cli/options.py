@@ -86,3 +86,6 @@ compression_option = click.option(
     default="auto",
     help="auto means gzip if the output ends in .gz.",
 )
+schema_option = click.option(
+    "--schema", type=click.Path(), metavar="FILE", help="From `tfr schema --json`; saves a pass."
+)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from tfrkit._cli.terminal import without_bars, write
+from tfrkit._cli.bars import without_bars
+from tfrkit._cli.terminal import write
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._framing.origin import Origin

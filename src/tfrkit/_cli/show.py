@@ -36,8 +36,7 @@ def command(
     from tfrkit._cli.record_text import record_lines
 
     reader = open_reader(paths, Options(**reading))
-    files = [shard.file for shard in reader.inputs.shards]
-    with Output(output, overwrite=force, inputs=files) as saved:
+    with Output(output, overwrite=force, inputs=reader.inputs.files) as saved:
         row = _row(reader, index)
         if not row:
             say(f"record {index:,} holds nothing to show.")

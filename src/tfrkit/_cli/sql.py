@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfrkit._cli.convert import schema_option
-from tfrkit._cli.options import inputs_argument, reading_options
+from tfrkit._cli.options import inputs_argument, reading_options, schema_option
 from tfrkit._cli.terminal import printable, say, write
 from tfrkit._dataset.options import Options
 

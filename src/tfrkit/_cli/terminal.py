@@ -1,20 +1,17 @@
-"""Standard output for results; standard error for messages and progress bars."""
+"""Standard output for results; standard error for messages."""
 
 from __future__ import annotations
 
 import os
 import re
 import sys
-import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import TextIO
 
+from tfrkit._cli.bars import bar
 from tfrkit._errors import DamageWarning
-from tfrkit._progress import Task, displayed_by
-
-_SECONDS_BEFORE_BAR = 1.0
+from tfrkit._progress import displayed_by
 
 
 def printable(text: str) -> str:
@@ -66,7 +63,7 @@ class Messages(ExitStack):
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = self._show
         if sys.stderr.isatty():
-            self.enter_context(displayed_by(_bar))
+            self.enter_context(displayed_by(bar))
         return self
 
     def _show(
@@ -74,53 +71,3 @@ class Messages(ExitStack):
     ) -> None:
         self.saw_damage |= issubclass(category, DamageWarning)
         say(str(message))
-
-
-@contextmanager
-def without_bars() -> Iterator[None]:
-    """For results that stream: on a terminal, a bar would be drawn across them."""
-    with ExitStack() as stack:
-        if sys.stdout.isatty():
-            stack.enter_context(displayed_by(lambda _: ExitStack()))
-        yield
-
-
-_drawing = threading.Lock()
-
-
-@contextmanager
-def _bar(task: Task) -> Iterator[None]:
-    """Draws the outermost task only."""
-    if not _drawing.acquire(blocking=False):
-        yield
-        return
-    finished = threading.Event()
-    drawer = threading.Thread(target=_draw, args=(task, finished), daemon=True)
-    drawer.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        drawer.join()
-        _drawing.release()
-
-
-def _draw(task: Task, finished: threading.Event) -> None:
-    if finished.wait(_SECONDS_BEFORE_BAR):
-        return
-    from rich import progress
-    from rich.console import Console
-
-    with progress.Progress(
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.DownloadColumn(),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        auto_refresh=False,
-        redirect_stdout=False,
-    ) as bar:
-        row = bar.add_task(task.label, total=task.total, completed=task.done)
-        while not finished.wait(0.1):
-            bar.update(row, completed=task.done, refresh=True)

@@ -11,6 +11,15 @@ _ADVICE = "Use --skip-damaged to read past it, or `tfr repair` to save the intac
 _MOST_WARNINGS = 20
 
 
+def error_for(fault: Fault) -> DataError:
+    if fault.record is not None:
+        return DataError(fault.cause, fault.path, fault.record, fault.offset, _ADVICE)
+    # The text of a fault of a whole file names no byte.
+    error = DataError(fault.cause, fault.path)
+    error.offset = fault.offset
+    return error
+
+
 class DamageAccount:
     """The faults of one pass. `known` holds those of earlier passes, which were told already."""
 
@@ -23,11 +32,7 @@ class DamageAccount:
 
     def add(self, fault: Fault, *, compressed: bool) -> None:
         if not self._options.framing.skip_damage:
-            advice = "" if fault.record is None else _ADVICE
-            offset = None if fault.record is None else fault.offset
-            error = DataError(fault.cause, fault.path, fault.record, offset, advice)
-            error.offset = fault.offset
-            raise error
+            raise error_for(fault)
         self._lost += fault.length or 0
         self._places += 1
         # How much a compressed file holds is known only at its end.

@@ -49,7 +49,7 @@ class Dataset:
 
     def count(self) -> int:
         """The number of records. It reads them all, and checks their checksums."""
-        return sum(map(len, self._reader.chunks(label="Counting")))
+        return self._reader.count()
 
     def schema(self) -> Schema:
         """Every feature's kind, presence and lengths, from all records."""

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from tfrkit._dataset.options import Options
-from tfrkit._errors import DataError, LossWarning, place
-from tfrkit._framing.origin import Origin, error_at
+from tfrkit._errors import DataError, LossWarning
+from tfrkit._framing.origin import Origin, error_at, place_text
 from tfrkit._framing.parts import Item
 from tfrkit._native import BadRecord, Chunk, Selection, WrongType
 from tfrkit._records.base import Overfull, Reading, RecordType
@@ -61,7 +61,9 @@ class Decoding:
             if isinstance(bad, Overfull) and len(chunk) > unit:
                 pieces = (chunk[start : start + unit] for start in range(0, len(chunk), unit))
                 return (result for piece in pieces for result in self.outcome(work, piece, unit))
-        return _then_raising(*self.attempt(work, chunk))
+            error, before = self.explain(bad, chunk), chunk[: bad.args[0]]
+        results, earlier = self.attempt(work, before)
+        return _then_raising(results, earlier or error)
 
     def attempt(
         self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk
@@ -88,9 +90,8 @@ class Decoding:
     def report_unknown_fields(self) -> None:
         found = self.record_type.unknown_field()
         if found and self._is_news("unknown fields"):
-            origin, number, offset = found
             warnings.warn(
-                f"{place(origin and origin.path, number, offset)}: fields that"
+                f"{place_text(found)}: fields that"
                 f" {self.record_type.name} does not have are left out, here and wherever else"
                 " they occur. Use -r auto or -r fields to see them.",
                 LossWarning,
@@ -119,7 +120,6 @@ class Decoding:
         return True
 
 
-def _then_raising(results: list[Result], error: DataError | None) -> Iterator[Result]:
+def _then_raising(results: Iterable[Result], error: DataError) -> Iterator[Result]:
     yield from results
-    if error:
-        raise error
+    raise error

@@ -11,14 +11,9 @@ import numpy as np
 
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, UsageError
-from tfrkit._framing.boundaries import (
-    FRAMING_BYTES,
-    find_origin,
-    has_boundaries,
-    is_local,
-    walk_headers,
-)
+from tfrkit._framing.boundaries import find_origin, has_boundaries, is_local, walk_headers
 from tfrkit._framing.extent import Extent
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.index import Index, listed_count, load_index
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Part

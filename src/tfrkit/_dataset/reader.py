@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
-from tfrkit._dataset.damage import DamageAccount
+from tfrkit._dataset.damage import DamageAccount, error_for
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.stream import Sizing, read_parts, windowed
@@ -69,13 +69,12 @@ class Reader:
 
     def make_replayable(self) -> None:
         """Spools pipes to temporary files. Call it before the first of several passes."""
-        if self._has_pipe():
-            self.parts = [
-                replace(part, shard=replace(part.shard, file=spool(part.shard.file)))
-                if part.shard.file.is_pipe
-                else part
-                for part in self.parts
-            ]
+        self.parts = [
+            replace(part, shard=replace(part.shard, file=spool(part.shard.file)))
+            if part.shard.file.is_pipe
+            else part
+            for part in self.parts
+        ]
 
     def record_type(self) -> RecordType:
         """Reads the first chunk, if the type is not known yet."""
@@ -85,7 +84,7 @@ class Reader:
             for item in self.decoding.recognising(items):
                 seen.append(item)
                 if isinstance(item, Fault) and not self.options.framing.skip_damage:
-                    DamageAccount(self.options, {}, None).add(item, compressed=False)
+                    raise error_for(item)
                 if self.decoding.is_settled:
                     break
             if self._has_pipe():
@@ -95,6 +94,9 @@ class Reader:
     def chunks(self, *, label: str = "Reading") -> Generator[Chunk, None, None]:
         """The records undecoded, read on the calling thread."""
         return (item for item in self.framed(label=label) if isinstance(item, Chunk))
+
+    def count(self) -> int:
+        return sum(map(len, self.chunks(label="Counting")))
 
     def framed(self, *, label: str = "Reading") -> Generator[Origin | Chunk, None, None]:
         """As `chunks`, with each file's origin before its records."""
@@ -126,6 +128,21 @@ class Reader:
     ) -> Iterator[Origin | Result]:
         """As `decode`, with each file's origin before its results."""
         return self._decoded(work, Sizing(), "Reading", None)
+
+    def start(self) -> tuple[Iterator[Item], Meter, int]:
+        """A new pass's items, its meter, and the records still to skip. Subclasses override it."""
+        if self._begun:
+            (items, meter), self._begun = self._begun, None
+            return items, meter, self.skip
+        parts, skip, meter = self.parts, self.skip, Meter()
+        # An index counts damaged records too.
+        if skip and not (self.options.framing.skip_damage or self._has_pipe()):
+            from tfrkit._framing.index import seek
+
+            parts, skip = seek(parts, skip, self.options.index_dir, self.options.storage_options)
+        if skip != self.skip:
+            self.record_type()  # From the dataset's first records, as it is without an index.
+        return read_parts(parts, self.options.framing, meter), meter, skip
 
     def _decoded(
         self,
@@ -163,7 +180,7 @@ class Reader:
         stored = None if None in sizes else sum(size or 0 for size in sizes)
         account = DamageAccount(self.options, self._faults, stored)
         with track(label, stored) as task:
-            items, meter, skip = self._start()
+            items, meter, skip = self.start()
             meter.task = task
             if recognise:
                 items = self.decoding.recognising(items)
@@ -180,21 +197,6 @@ class Reader:
             finally:
                 results.close()
         account.close(max(meter.uncompressed, stored or 0, task.done))
-
-    def _start(self) -> tuple[Iterator[Item], Meter, int]:
-        if self._begun:
-            (items, meter), self._begun = self._begun, None
-            return items, meter, self.skip
-        parts, skip, meter = self.parts, self.skip, Meter()
-        # An index counts damaged records too.
-        if skip and not self.options.framing.skip_damage:
-            from tfrkit._framing.index import seek
-
-            self.record_type()
-            if self._begun:
-                return self._start()
-            parts, skip = seek(parts, skip, self.options.index_dir, self.options.storage_options)
-        return read_parts(parts, self.options.framing, meter), meter, skip
 
     def _has_pipe(self) -> bool:
         return any(part.shard.file.is_pipe for part in self.parts)

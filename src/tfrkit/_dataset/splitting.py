@@ -35,7 +35,7 @@ def count_records(reader: Reader, shard: Shard) -> int:
             )
             if bounds[-1] == shard.file.size:
                 return len(bounds) - 1
-    return sum(map(len, reader.over([Part(shard)]).chunks(label="Counting")))
+    return reader.over([Part(shard)]).count()
 
 
 def _split(shard: Shard, options: Options, size: int) -> Iterator[Part]:

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfrkit._errors import Error, Fault
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
 from tfrkit._native import Chunk
 
@@ -85,7 +86,7 @@ def _grouped(
                 continue
             held.append(item)
             count += len(item)
-            nbytes += item.nbytes + 16 * len(item)
+            nbytes += item.nbytes + FRAMING_BYTES * len(item)
             if count >= size and nbytes >= least_bytes:
                 joined = Chunk.join(held)
                 rest = joined[count - count % size :]

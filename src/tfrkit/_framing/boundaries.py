@@ -6,9 +6,9 @@ from contextlib import closing
 from typing import TYPE_CHECKING, TypeAlias
 
 from tfrkit._errors import Fault
+from tfrkit._framing.frame import FRAMING_BYTES, HEADER_BYTES
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Framing, Meter, Part, read_part
-from tfrkit._framing.resync import FOOTER_BYTES, HEADER_BYTES
 from tfrkit._native import header_length, scan
 from tfrkit._storage.local import LocalFile
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 # The offset of each record, and then the end of the last.
 Bounds: TypeAlias = "NDArray[np.int64]"
-
-FRAMING_BYTES = HEADER_BYTES + FOOTER_BYTES
 
 
 def is_local(file: File) -> bool:

@@ -18,7 +18,7 @@ _INPUT_BYTES = 256 << 10
 _OUTPUT_BYTES = 1 << 20
 _TRIAL_BYTES = 1 << 10
 _MEMBER_STARTS = {"gzip": rb"\x1f\x8b\x08", "zlib": rb"\x78[\x01\x5e\x9c\xda]"}
-_WINDOW_BITS = {"gzip": 31, "zlib": 15}
+WINDOW_BITS = {"gzip": 31, "zlib": 15}
 
 
 def claimed_codec(head: bytes | memoryview) -> str | None:
@@ -33,7 +33,7 @@ def claimed_codec(head: bytes | memoryview) -> str | None:
 def starts_to_inflate(head: bytes | memoryview, codec: str, size: int = 1) -> bool:
     """Magic numbers this short occur by chance."""
     try:
-        zlib.decompressobj(_WINDOW_BITS[codec]).decompress(head[:_TRIAL_BYTES], size)
+        zlib.decompressobj(WINDOW_BITS[codec]).decompress(head[:_TRIAL_BYTES], size)
     except zlib.error:
         return False
     return True
@@ -119,7 +119,7 @@ class Inflater:
         stop = self._packed.offset
         if self._file.is_pipe and stop > start:
             return
-        inflater = zlib.decompressobj(_WINDOW_BITS[codec])
+        inflater = zlib.decompressobj(WINDOW_BITS[codec])
 
         def inputs() -> Iterator[bytes | memoryview]:
             for offset in range(start, stop, _INPUT_BYTES):

@@ -6,7 +6,8 @@ import re
 
 from tfrkit._framing.compression import claimed_codec, starts_to_inflate
 from tfrkit._framing.foreign import guess, known_format, read_varint
-from tfrkit._framing.resync import HEADER_BYTES, mended_size
+from tfrkit._framing.frame import HEADER_BYTES
+from tfrkit._framing.resync import mended_size
 from tfrkit._framing.window import Window
 from tfrkit._native import MAX_RECORD_BYTES, find_header, header_length
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import Fault, StorageError
-from tfrkit._framing.boundaries import FRAMING_BYTES, Bounds, header_agrees, is_local, walk_headers
+from tfrkit._framing.boundaries import Bounds, header_agrees, is_local, walk_headers
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._storage.base import File, StorageOptions, join
 from tfrkit._storage.files import locate_file
 
@@ -62,11 +63,12 @@ def index_fault(
     shard: Shard, index_dir: IndexDir, storage_options: StorageOptions = None
 ) -> Fault | None:
     """Compares every line of the shard's indexes with its headers, as far as those are intact."""
-    file = shard.file
+    file, bounds = shard.file, None
     for found in _index_files(shard, index_dir, storage_options):
         if isinstance(index := _read_index(found, file), Fault):
             return index
-        walked = walk_headers(file, check_crc=True)[: len(index.bounds)]
+        bounds = walk_headers(file, check_crc=True) if bounds is None else bounds
+        walked = bounds[: len(index.bounds)]
         if len(wrong := (walked != index.bounds[: len(walked)]).nonzero()[0]):
             return _stale(file, found.path, _disagreement(int(wrong[0]) - 1))
     return None

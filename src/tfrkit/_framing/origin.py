@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tfrkit._errors import DataError
+from tfrkit._errors import DataError, place
 from tfrkit._native import Chunk
 
 
@@ -23,3 +23,9 @@ def error_at(chunk: Chunk, index: int, cause: str, advice: str = "") -> DataErro
     """An error that names the file, record and byte of one record of a chunk."""
     origin, number, offset = chunk.place(index)
     return DataError(cause, origin and origin.path, number, offset, advice)
+
+
+def place_text(found: tuple[Origin | None, int, int | None]) -> str:
+    """What `Chunk.place` gives, as messages write it."""
+    origin, number, offset = found
+    return place(origin.path if origin else None, number, offset)

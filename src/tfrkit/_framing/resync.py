@@ -6,11 +6,9 @@ damage that follows it or by a fixed number of tries, so a file is read in linea
 
 from __future__ import annotations
 
+from tfrkit._framing.frame import FOOTER_BYTES, FRAMING_BYTES, HEADER_BYTES
 from tfrkit._framing.window import Window
 from tfrkit._native import find_header, header_length, length_for_checksum, masked_crc, scan
-
-HEADER_BYTES = 12
-FOOTER_BYTES = 4
 
 _LOOKAHEAD_BYTES = 32 << 20
 _TRIES = 4
@@ -57,7 +55,7 @@ def mended_size(window: Window, start: int = 0) -> int | None:
     stored = int.from_bytes(header[:8], "little")
     solved = length_for_checksum(int.from_bytes(header[8:], "little"))
     for length in sorted((solved, stored)):
-        size = HEADER_BYTES + length + FOOTER_BYTES
+        size = length + FRAMING_BYTES
         is_within_reach = size <= _LOOKAHEAD_BYTES and window.need(start + size)
         if is_within_reach and _payload_holds(window.view(start, start + size)):
             return size
@@ -91,7 +89,7 @@ def _is_lone_footer(gap: memoryview) -> bool:
 
 
 def _payload_holds(record: memoryview) -> bool:
-    if len(record) < HEADER_BYTES + FOOTER_BYTES:
+    if len(record) < FRAMING_BYTES:
         return False
     footer = int.from_bytes(record[-FOOTER_BYTES:], "little")
     return masked_crc(record[HEADER_BYTES:-FOOTER_BYTES]) == footer

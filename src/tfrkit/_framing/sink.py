@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import DataError, UsageError, counted
-from tfrkit._framing.boundaries import FRAMING_BYTES
+from tfrkit._framing.compression import WINDOW_BITS
+from tfrkit._framing.frame import FRAMING_BYTES
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from tfrkit._storage.outputs import Output
 
 
-_WINDOW_BITS = {"gzip": 31, "zlib": 15}
 _BLOCK_BYTES = 64 << 10
 
 
@@ -24,7 +24,7 @@ def choose_compression(compression: str | None, path: str) -> str | None:
     name = str(compression).lower()
     if name == "auto":
         return "gzip" if re.search(r"\.gz(@[0-9]+)?$", path, re.IGNORECASE) else None
-    if name not in ("none", *_WINDOW_BITS):
+    if name not in ("none", *WINDOW_BITS):
         raise UsageError(f"compression must be one of auto, none, gzip, zlib, not {compression!r}")
     return None if name == "none" else name
 
@@ -42,7 +42,7 @@ class _Deflater:
         from isal import isal_zlib
 
         self._sink = sink
-        self._compressor = isal_zlib.compressobj(wbits=_WINDOW_BITS[codec])
+        self._compressor = isal_zlib.compressobj(wbits=WINDOW_BITS[codec])
         self._block = bytearray()
 
     def write(self, data: memoryview) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from tfrkit._errors import Fault, counted
 from tfrkit._framing import resync
 from tfrkit._framing.compression import Inflater
+from tfrkit._framing.frame import FOOTER_BYTES, HEADER_BYTES
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.window import Window
 from tfrkit._native import Chunk, scan
@@ -84,7 +85,7 @@ class TFRecordScan:
         if stop == "limit":
             return OVER_LIMIT
         if stop == "header":
-            is_zeros = not any(self._window.view(0, resync.HEADER_BYTES))
+            is_zeros = not any(self._window.view(0, HEADER_BYTES))
             return f"checksum mismatch in the header{', which is all zeros' if is_zeros else ''}"
         if self._inflater and self._inflater.failure:
             return self._inflater.failure
@@ -105,9 +106,7 @@ class TFRecordScan:
             cause += "; the records that follow may be nested in its payload"
         length = window.offset - start
         # A payload's contents that were taken for records end in a fault, such as its checksum.
-        if self._resumed_at not in (None, start) and (
-            self._guessed or length == resync.FOOTER_BYTES
-        ):
+        if self._resumed_at not in (None, start) and (self._guessed or length == FOOTER_BYTES):
             cause += (
                 f"; the records from byte {self._resumed_at:,} to here may be nested in a damaged"
                 " record's payload"

@@ -6,7 +6,8 @@ import importlib
 import os
 import warnings
 
-from tfrkit._errors import UsageError, place
+from tfrkit._errors import UsageError
+from tfrkit._framing.origin import place_text
 from tfrkit._native import BadRecord, Chunk, Selection
 from tfrkit._records.base import Reading, RecordType
 
@@ -105,9 +106,8 @@ def _note(chunk: Chunk, chosen: str, refusals: dict[str, tuple[int, str]]) -> st
     """Why records go without names: one of them spoiled a type, or their type is unknown."""
     for name, (index, cause) in refusals.items():
         if chunk[:index].nbytes and _resembles(name, chunk[:index]):
-            origin, number, offset = chunk.place(index)
             return (
-                f"{place(origin and origin.path, number, offset)}: {cause}. The records before it "
+                f"{place_text(chunk.place(index))}: {cause}. The records before it "
                 f"read as {name}, but because of this one all are read as {chosen}. "
                 f"Give -r {name} to insist."
             )

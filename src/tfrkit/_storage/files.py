@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from tfrkit._storage.base import File, StorageOptions, Store, Stream
+from tfrkit._storage.base import File, StorageOptions, Store
 from tfrkit._storage.local import LocalFile, LocalSink, LocalStore, ScratchFile
 
-__all__ = ["File", "LocalCopy", "Stream", "locate", "locate_file", "spool"]
+__all__ = ["File", "LocalCopy", "locate", "locate_file", "spool"]
 
 
 def locate(

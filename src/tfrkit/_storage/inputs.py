@@ -22,8 +22,8 @@ from tfrkit._storage.base import (
 )
 from tfrkit._storage.files import locate
 from tfrkit._storage.listing import glob, without_companions
-from tfrkit._storage.local import standard_input
 from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
+from tfrkit._storage.pipes import standard_input
 
 if TYPE_CHECKING:
     from tfrkit._storage.tfds_folder import TfdsFolder
@@ -56,6 +56,16 @@ class Inputs:
     missing: tuple[str, ...]
     tfds: TfdsFolder | None
 
+    @property
+    def files(self) -> list[File]:
+        return [shard.file for shard in self.shards]
+
+
+def listed(paths: Paths) -> list[str | os.PathLike[str]]:
+    if isinstance(paths, io.IOBase):
+        raise UsageError("give a path or a URL, not an open file. Standard input is '-'.")
+    return [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
+
 
 def find_inputs(
     paths: Paths,
@@ -70,9 +80,7 @@ def find_inputs(
     With `every_split`, no `split` means all of them. With `allow_missing`, shards that a set
     lacks are listed and not raised.
     """
-    if isinstance(paths, io.IOBase):
-        raise UsageError("give a path or a URL, not an open file. Standard input is '-'.")
-    given = [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
+    given = listed(paths)
     if not given or "" in given:
         raise UsageError("no input was given: the path, or the list of paths, is empty.")
     search = _Search("all" if split is None and every_split else split)

@@ -1,4 +1,4 @@
-"""Files, folders and pipes of this machine."""
+"""Files and folders of this machine."""
 
 from __future__ import annotations
 
@@ -6,11 +6,8 @@ import errno
 import io
 import os
 import stat
-import sys
-from collections.abc import Hashable
 from contextlib import suppress
 
-from tfrkit._errors import UsageError
 from tfrkit._storage.base import (
     File,
     Folder,
@@ -22,37 +19,14 @@ from tfrkit._storage.base import (
     split_name,
     storage_error,
 )
+from tfrkit._storage.pipes import Pipe, identity_of
 
 
-def identity_of(status: os.stat_result) -> Hashable:
-    return status.st_dev, status.st_ino
-
-
-class _LocalStream(Stream):
-    """Unbuffered, so that a thread blocked in it holds no lock that exit would wait for."""
-
-    def __init__(self, handle: io.FileIO, path: str) -> None:
-        self._handle, self._path = handle, path
-
-    def readinto(self, buffer: memoryview) -> int:
-        with naming(self._path):
-            # None comes from a pipe that another program has made non-blocking.
-            while (count := self._handle.readinto(buffer)) is None:
-                import select
-
-                select.select([self._handle], [], [])
-            return count
-
-    def close(self) -> None:
-        self._handle.close()
-
-
-class _PositionedStream(_LocalStream):
+class _PositionedStream(Stream):
     """Keeps its own position, since the descriptor's is shared with any process forked from us."""
 
     def __init__(self, handle: io.FileIO, path: str, position: int) -> None:
-        super().__init__(handle, path)
-        self._position = position
+        self._handle, self._path, self._position = handle, path, position
 
     def readinto(self, buffer: memoryview) -> int:
         try:
@@ -61,6 +35,9 @@ class _PositionedStream(_LocalStream):
             raise storage_error(self._path, error) from error
         self._position += count
         return count
+
+    def close(self) -> None:
+        self._handle.close()
 
 
 class LocalFile(File):
@@ -92,43 +69,6 @@ def _read_at(descriptor: int, offset: int, length: int) -> bytes:
         parts.append(part)
         offset += len(part)
     return b"".join(parts)
-
-
-class Pipe(File):
-    """A pipe, a device, or with the location `-` standard input. It can be read once."""
-
-    is_pipe = True
-
-    def __init__(self, location: str, path: str, identity: Hashable) -> None:
-        super().__init__(location, path, None, identity)
-        self._reader: int | None = os.getpid()
-
-    def open(self, offset: int = 0) -> Stream:
-        if offset or self._reader != os.getpid():
-            raise self._only_once()
-        self._reader = None
-        with naming(self.path):
-            handle = (
-                io.FileIO(0, closefd=False) if self.location == "-" else io.FileIO(self.location)
-            )
-        return _LocalStream(handle, self.path)
-
-    def read_range(self, offset: int, length: int) -> bytes:
-        raise self._only_once()
-
-    def sibling(self, name: str) -> None:
-        return None
-
-    def _only_once(self) -> UsageError:
-        return UsageError(
-            f"{self.path}: a pipe can be read only once, from its start and by one process. "
-            "Save it to a file first."
-        )
-
-
-def standard_input() -> Pipe:
-    with naming("<stdin>"):
-        return Pipe("-", "<stdin>", identity_of(os.fstat(0)))
 
 
 class ScratchFile:
@@ -172,37 +112,6 @@ class LocalSink(Sink):
                     data = data[os.write(descriptor, data) :]
             finally:
                 os.close(descriptor)
-
-
-class PipeSink(Sink):
-    """A pipe, a device, or with the location `-` standard output."""
-
-    def __init__(self, location: str) -> None:
-        super().__init__()
-        self._standard = location == "-"
-        self._path = "<stdout>" if self._standard else location
-        with naming(self._path):
-            self._handle = sys.stdout.buffer if self._standard else open(location, "ab")  # noqa: SIM115
-
-    def _append(self, data: memoryview) -> None:
-        try:
-            while data:
-                data = data[self._handle.write(data) :]
-            self._handle.flush()
-        except BrokenPipeError:
-            raise  # The reader has had enough, which is no failure.
-        except OSError as error:
-            raise storage_error(self._path, error) from error
-
-    def _finish(self) -> None:
-        if not self._standard:
-            self._handle.close()
-
-    def discard(self) -> None:
-        """A pipe cannot take anything back, so it gets all that was written before the failure."""
-        with suppress(OSError):
-            self.flush()
-        super().discard()
 
 
 def _find(location: str, path: str) -> File | Folder | None:

@@ -19,8 +19,8 @@ from tfrkit._storage.commit import (
     temporary_name,
 )
 from tfrkit._storage.files import locate
-from tfrkit._storage.local import PipeSink
 from tfrkit._storage.names import ShardSet, parse_shard_set
+from tfrkit._storage.pipes import PipeSink
 
 
 class _Transaction(ABC):

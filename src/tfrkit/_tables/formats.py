@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 
 from tfrkit._errors import UsageError
-from tfrkit._framing.compression import claimed_codec
+from tfrkit._framing.compression import WINDOW_BITS, claimed_codec
 from tfrkit._framing.foreign import guess, known_format
 from tfrkit._native import header_length
 
@@ -51,7 +51,7 @@ def table_format(head: bytes, path: str) -> str | None:
         return "arrow"
     if claimed_codec(head) == "gzip":
         with suppress(zlib.error):
-            head = zlib.decompressobj(31).decompress(head, HEAD_BYTES)
+            head = zlib.decompressobj(WINDOW_BITS["gzip"]).decompress(head, HEAD_BYTES)
     return None if is_enough(head) or known_format(head) else _text_format(head, path)
 
 

@@ -5,17 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 from tfrkit._errors import DataError
+from tfrkit._tfds_info.leaf import Leaf, Level, Role, Shape
 
 FEATURES_NAME = "features.json"
 MAX_DEPTH = 100
 
-Shape: TypeAlias = tuple[int | None, ...]
-Role: TypeAlias = Literal["tensor", "text", "image", "video", "audio", "box", "label", "unknown"]
 _Content: TypeAlias = dict[str, Any]
 
 _DTYPES = r"bool|string|u?int(8|16|32|64)|float(16|32|64)|bfloat16"
@@ -24,61 +22,6 @@ _CONTENT_KEYS = (
     "featuresDict", "sequence", "tensor", "classLabel", "image", "video", "audio", "boundingBox",
     "text", "translation",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Level:
-    """A Sequence, Dataset or Video, which puts one dimension before those of all inside it."""
-
-    path: tuple[str, ...]
-    length: int | None
-    class_name: str
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """A declared feature that holds values. `shape` is that of one element, within `levels`."""
-
-    path: tuple[str, ...]
-    levels: tuple[Level, ...] = ()
-    class_name: str = ""
-    role: Role = "unknown"
-    dtype: str = "string"
-    shape: Shape = ()
-    # Except with "none", an element is one bytes value. A "file" is audio, and stays as bytes.
-    encoding: Literal["none", "bytes", "zlib", "image", "file"] = "none"
-    optional: bool = False
-    has_classes: bool = False
-    class_count: int | None = None
-    sample_rate: int | None = None
-    # TFDS's name for the order of the four numbers: REL_YXYX, REL_XYXY, YXYX, XYXY or XYWH.
-    box_format: str | None = None
-
-    @cached_property
-    def key(self) -> str:
-        return "/".join(self.path)
-
-    @property
-    def groups(self) -> list[tuple[str, ...]]:
-        """The paths of the dicts that it is inside, below the outermost."""
-        return [self.path[:depth] for depth in range(1, len(self.path))]
-
-    @cached_property
-    def lengths(self) -> Shape:
-        return tuple(level.length for level in self.levels)
-
-    @property
-    def full_shape(self) -> Shape:
-        return self.lengths + self.shape
-
-    @cached_property
-    def stores_shape(self) -> bool:
-        """Whether each element is stored as `KEY/shape` and `KEY/value`."""
-        return self.encoding in ("bytes", "zlib") and self.shape.count(None) > 1
-
-    @property
-    def labels_name(self) -> str:
-        return "-".join(name.replace("/", ".") for name in self.path) + ".labels.txt"
 
 
 def parse_features(text: bytes, path: str) -> tuple[Leaf, ...]:

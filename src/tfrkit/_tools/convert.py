@@ -77,9 +77,13 @@ def convert(
     known = schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
     inputs = find_any(paths, options)
     with ExitStack() as stack:
-        files = [shard.file for shard in inputs.shards]
         output = stack.enter_context(
-            Output(out, overwrite=overwrite, storage_options=options.storage_options, inputs=files)
+            Output(
+                out,
+                overwrite=overwrite,
+                storage_options=options.storage_options,
+                inputs=inputs.files,
+            )
         )
         form = output_format(output.path) if to is None else to
         check_choice("to", form, FORMATS)
@@ -110,8 +114,7 @@ def _shard_sizes(reader: Reader, output: Output) -> list[int]:
     """The records in each shard but the last, which takes the rest."""
     if (output.shard_count or 1) == 1:
         return []
-    total = sum(map(len, reader.chunks(label="Counting")))
-    return even_counts(total, output.shard_count or 1)[:-1]
+    return even_counts(reader.count(), output.shard_count or 1)[:-1]
 
 
 def _write(pieces: Iterable[Any], target: Target, output: Output, sizes: list[int]) -> int:

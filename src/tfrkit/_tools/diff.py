@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -20,7 +19,7 @@ from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType
-from tfrkit._storage.inputs import Paths, find_inputs
+from tfrkit._storage.inputs import Paths, find_inputs, listed
 from tfrkit._tools.diff_records import ABSENT, canonical, differing_features, summary
 
 _MOST_DIFFERENCES = 20
@@ -67,7 +66,7 @@ def diff(
 
 
 def _open_both(a: Paths, b: Paths, options: Options) -> tuple[Reader, Reader]:
-    sides = [[paths] if isinstance(paths, str | os.PathLike) else list(paths) for paths in (a, b)]
+    sides = listed(a), listed(b)
     if all("-" in side for side in sides):
         raise UsageError("only one of the two datasets can be standard input.")
     # A split is for the TFDS side, where the other is a plain copy of it.

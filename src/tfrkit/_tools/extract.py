@@ -20,9 +20,11 @@ from tfrkit._schema.schema import Schema
 from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import OutputFolder
 from tfrkit._tables.layout import unused_name
+from tfrkit._tables.losses import Losses
 from tfrkit._tools.blob_search import FoundBlob, find_blobs
-from tfrkit._tools.contents import Contents, Path, contents_of, for_json, is_listed
+from tfrkit._tools.contents import Contents, Path, contents_of, is_listed, name_of
 from tfrkit._tools.extract_names import Names
+from tfrkit._tools.json_form import for_json
 from tfrkit.tfds._declared import Declared, declared
 
 _METADATA = "metadata.jsonl"
@@ -58,9 +60,11 @@ def extract(
     if by is not None and options.select is not None:
         options = replace(options, select=(*options.select, by))
     reader = open_reader(paths, options)
-    inputs = [shard.file for shard in reader.inputs.shards]
     with OutputFolder(
-        out, overwrite=overwrite, storage_options=options.storage_options, inputs=inputs
+        out,
+        overwrite=overwrite,
+        storage_options=options.storage_options,
+        inputs=reader.inputs.files,
     ) as folder:
         reader.make_replayable()
         extraction = _Extraction(reader, folder, by)
@@ -80,6 +84,7 @@ class _Extraction:
         self._declared = declared(reader.inputs)
         self._labels = None if by is None else _LabelFolders(by, self._declared)
         self._singles: set[Path] = set()
+        self._losses = Losses()
         if isinstance(reader.record_type(), FeatureType):
             schema = infer_schema(reader)
             self._singles = _single_features(schema, self._declared)
@@ -112,6 +117,9 @@ class _Extraction:
                 name = f"{self._labels.folder(others[blob.step])}/{name}"
             with self._folder.open(name) as file:
                 file.write(blob.data)
+            if blob.inner is not None:
+                change = "the files inside its serialized values are written, and not the rest"
+                self._losses.tell(name_of(blob.path), "inner", change)
             self._metadata.write(_line(name, others[blob.step]))
             self.files += 1
 

@@ -12,7 +12,8 @@ import numpy as np
 from tfrkit._dataset.numbering import compressed_error
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, Fault, UsageError
-from tfrkit._framing.boundaries import FRAMING_BYTES, find_origin
+from tfrkit._framing.boundaries import find_origin
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.index import IndexDir
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Part

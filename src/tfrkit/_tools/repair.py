@@ -15,7 +15,7 @@ from tfrkit._framing.origin import Origin
 from tfrkit._framing.sink import RecordSink, choose_compression
 from tfrkit._storage.base import Folder, StorageOptions, split_name
 from tfrkit._storage.files import locate
-from tfrkit._storage.inputs import Paths, Shard
+from tfrkit._storage.inputs import Paths, Shard, listed
 from tfrkit._storage.names import parse_shard_set
 from tfrkit._storage.outputs import Output, OutputFolder
 from tfrkit._tools.copying import check_copying, copy_in_order, require_tfrecord
@@ -54,13 +54,15 @@ def repair(
     """
     options = replace(Options(**reading), on_damage="skip")
     check_copying("repair", options)
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    given = listed(paths)
     is_stream = _names_a_stream(out)
     reader = open_reader(given, options, every_split=not is_stream)
-    files = [shard.file for shard in reader.inputs.shards]
     mirrors = not is_stream and _needs_folder(given, out, reader)
     with (OutputFolder if mirrors else Output)(
-        out, overwrite=overwrite, storage_options=options.storage_options, inputs=files
+        out,
+        overwrite=overwrite,
+        storage_options=options.storage_options,
+        inputs=reader.inputs.files,
     ) as output:
         if isinstance(output, OutputFolder):
             records = _mirror(reader, output, compression)

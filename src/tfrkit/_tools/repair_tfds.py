@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfrkit._errors import UsageError
-from tfrkit._framing.boundaries import FRAMING_BYTES
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.sink import RecordSink
 from tfrkit._storage.base import File
 from tfrkit._storage.inputs import Inputs

@@ -58,9 +58,11 @@ def reshard(
     _check_seed(seed, shuffle)
     budget = parse_size("memory", memory)
     reader = open_reader(paths, options)
-    files = [shard.file for shard in reader.inputs.shards]
     with Output(
-        out, overwrite=overwrite, storage_options=options.storage_options, inputs=files
+        out,
+        overwrite=overwrite,
+        storage_options=options.storage_options,
+        inputs=reader.inputs.files,
     ) as output:
         codec = choose_compression(compression, output.path)
         if spark is not None:

@@ -14,7 +14,8 @@ from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.splitting import split_parts
 from tfrkit._dataset.stream import windowed
 from tfrkit._errors import DataError, Error, UsageError
-from tfrkit._framing.boundaries import FRAMING_BYTES, is_local
+from tfrkit._framing.boundaries import is_local
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.parts import Part
 from tfrkit._framing.sink import even_counts
 from tfrkit._native import Chunk

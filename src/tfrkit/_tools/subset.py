@@ -52,8 +52,8 @@ class SubsetReader(Reader):
         self._subset = subset
         self._condition = condition
 
-    def _start(self) -> tuple[Iterator[Item], Meter, int]:
-        items, meter, _ = self._whole._start()
+    def start(self) -> tuple[Iterator[Item], Meter, int]:
+        items, meter, _ = self._whole.start()
         return self._kept(items), meter, 0
 
     def _kept(self, items: Iterator[Item]) -> Iterator[Item]:

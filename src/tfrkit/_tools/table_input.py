@@ -14,8 +14,9 @@ from tfrkit._errors import DataError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter
 from tfrkit._native import Chunk, Encoder, Selection
-from tfrkit._storage.files import File, Stream, spool
+from tfrkit._storage.files import spool
 from tfrkit._storage.inputs import Inputs, Paths, find_inputs
+from tfrkit._storage.pipes import Peeked
 from tfrkit._tables.formats import HEAD_BYTES, is_enough, table_format
 from tfrkit._tables.losses import Losses
 
@@ -41,54 +42,15 @@ def open_any(inputs: Inputs, options: Options, *, every_column: bool = False) ->
     if not shards or options.container != "auto":
         return Reader(inputs, options)
     file = shards[at].file
-    head = file.read_range(0, HEAD_BYTES) if not file.is_pipe else (file := _Peeked(file)).head
+    if file.is_pipe:
+        file = Peeked(file, HEAD_BYTES, is_enough)
+    head = file.head if isinstance(file, Peeked) else file.read_range(0, HEAD_BYTES)
     shards[at] = replace(shards[at], file=file)
     name = table_format(head, file.path)
     if name is None:
         return Reader(replace(inputs, shards=tuple(shards)), options)
     spooled = tuple(replace(shard, file=spool(shard.file)) for shard in shards)
     return _TableReader(replace(inputs, shards=spooled), options, name, every_column)
-
-
-class _Peeked(File):
-    """A pipe whose first bytes have been read, and are given again."""
-
-    is_pipe = True
-
-    def __init__(self, pipe: File) -> None:
-        super().__init__(pipe.location, pipe.path, None, pipe.identity)
-        self._pipe = pipe
-        stream, buffer, held = pipe.open(), memoryview(bytearray(HEAD_BYTES)), 0
-        while held < HEAD_BYTES and not is_enough(bytes(buffer[:held])):
-            if not (count := stream.readinto(buffer[held:])):
-                break
-            held += count
-        self.head = bytes(buffer[:held])
-        self._unopened = [_Resumed(self.head, stream)]
-
-    def open(self, offset: int = 0) -> Stream:
-        return self._unopened.pop() if self._unopened and not offset else self._pipe.open(offset)
-
-    def read_range(self, offset: int, length: int) -> bytes:
-        return self._pipe.read_range(offset, length)
-
-    def sibling(self, name: str) -> None:
-        return None
-
-
-class _Resumed(Stream):
-    def __init__(self, head: bytes, rest: Stream) -> None:
-        self._head, self._rest = head, rest
-
-    def readinto(self, buffer: memoryview) -> int:
-        if not self._head:
-            return self._rest.readinto(buffer)
-        given, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
-        buffer[: len(given)] = given
-        return len(given)
-
-    def close(self) -> None:
-        self._rest.close()
 
 
 class _TableReader(Reader):
@@ -113,7 +75,7 @@ class _TableReader(Reader):
         record = found if options.record == "auto" else options.record
         super().__init__(inputs, replace(options, record=record))
 
-    def _start(self) -> tuple[Iterator[Item], Meter, int]:
+    def start(self) -> tuple[Iterator[Item], Meter, int]:
         meter = Meter()
         return self._encoded(meter), meter, self.skip
 

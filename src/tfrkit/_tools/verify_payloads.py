@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options
 from tfrkit._errors import Fault
-from tfrkit._framing.boundaries import FRAMING_BYTES
+from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.parts import Item
 from tfrkit._native import BadRecord, Chunk, WrongType
 from tfrkit._records.recognition import fitting_name

@@ -11,7 +11,7 @@ from tfrkit._errors import DataError
 from tfrkit._records.base import RecordType, Row
 from tfrkit._records.message import MessageType
 from tfrkit._storage.inputs import Inputs
-from tfrkit._tfds_info.features import Leaf
+from tfrkit._tfds_info.leaf import Leaf
 from tfrkit._tools.contents import Contents, contents_of
 from tfrkit._view.packed_tensors import unpack_tensors
 from tfrkit.tfds._declared import Declared, declared

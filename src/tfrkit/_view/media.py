@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tfrkit._records.tensor_codec import find_tensor
 from tfrkit._schema.blobs import Blob
-from tfrkit._tfds_info.features import Leaf
+from tfrkit._tfds_info.leaf import Leaf
 from tfrkit._tools.blob_search import FoundBlob, find_blobs
 from tfrkit._tools.contents import Contents, Path, name_of, walk
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from tfrkit._dataset.decoding import Decoding
-from tfrkit._errors import place
+from tfrkit._framing.origin import place_text
 from tfrkit._native import Chunk
 from tfrkit._tools.contents import Contents, Path
 from tfrkit._view.annotations import Annotations
@@ -44,8 +44,7 @@ def open_record(number: int, single: Chunk, decoding: Decoding, annotations: Ann
         contents = Contents({"payload": single.payload(0)}, {})
     else:
         contents = annotations.contents(results[0][0], decoding.record_type)
-    origin, within, offset = single.place(0)
-    where = place(origin.path, within, offset)
+    where = place_text(single.place(0))
     return Record(
         number, where, single.nbytes, contents, annotations, str(error) if error else None
     )

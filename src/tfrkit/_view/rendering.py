@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from tfrkit._errors import DataError, UsageError
-from tfrkit._tools.contents import for_json
+from tfrkit._tools.json_form import for_json
 from tfrkit._view.media import Media, oversize
 from tfrkit._view.record import Record, value_at
 

@@ -19,7 +19,8 @@ from tfrkit._schema.suggestion import suggest_spec
 from tfrkit._storage.base import join
 from tfrkit._storage.inputs import Inputs
 from tfrkit._storage.tfds_folder import TfdsFolder
-from tfrkit._tfds_info.features import FEATURES_NAME, Leaf, Level, Shape, parse_features
+from tfrkit._tfds_info.features import FEATURES_NAME, parse_features
+from tfrkit._tfds_info.leaf import Leaf, Level, Shape
 from tfrkit.tfds._encodings import decoded_shape
 from tfrkit.tfds._example_spec import stored_tensors, to_example_spec
 from tfrkit.tfds._values import MisfitError, shape_text, unpack

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tfrkit._errors import counted
 from tfrkit._native import MAX_RECORD_BYTES
 from tfrkit._schema.blobs import identify
-from tfrkit._tfds_info.features import Leaf, Shape
+from tfrkit._tfds_info.leaf import Leaf, Shape
 from tfrkit.tfds._images import decode_images
 from tfrkit.tfds._values import (
     MisfitError,

@@ -11,7 +11,7 @@ import numpy as np
 from tfrkit._errors import Error
 from tfrkit._schema.schema import Kind
 from tfrkit._schema.spec import DTYPES, FixedLenFeature, FixedLenSequenceFeature, as_dtype
-from tfrkit._tfds_info.features import Leaf
+from tfrkit._tfds_info.leaf import Leaf
 
 FLAT_VALUES = "ragged_flat_values"
 _KINDS: dict[str, Kind] = {"O": "bytes", "f": "float", "i": "int64", "u": "int64", "b": "int64"}

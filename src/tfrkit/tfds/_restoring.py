@@ -11,7 +11,7 @@ from tfrkit._dataset.decoding import Decoding
 from tfrkit._errors import DataError
 from tfrkit._framing.origin import error_at
 from tfrkit._native import Chunk, Decoder, Selection
-from tfrkit._tfds_info.features import Leaf
+from tfrkit._tfds_info.leaf import Leaf
 from tfrkit.tfds._declared import Declared
 from tfrkit.tfds._encodings import decoded, stacked
 from tfrkit.tfds._example_spec import stored_tensors

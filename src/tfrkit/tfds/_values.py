@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tfrkit._errors import counted
 from tfrkit._schema.ragged import Ragged, splits_of
 from tfrkit._schema.spec import as_dtype
-from tfrkit._tfds_info.features import Leaf, Shape
+from tfrkit._tfds_info.leaf import Leaf, Shape
 from tfrkit.tfds._example_spec import FLAT_VALUES, row_lengths_name, stored_kind
 
 _MOST_FILLED = 1 << 20
