@@ -60,6 +60,18 @@ TFRKIT_CRC inline uint64_t Carry(uint64_t state, size_t words) {
 
 TFRKIT_CRC uint32_t ExtendHardware(uint32_t start, const char* at, size_t size) {
   uint64_t state = start;
+  if (size >= 96) {
+    // What the lanes would leave over goes first, without a branch on a size that varies. Zeros
+    // before the first bytes change nothing once the state is mixed into those.
+    const size_t odd = size % 8, spare_words = size / 8 % 3;
+    state =
+        _mm_crc32_u64(0, (Load<uint64_t>(at) ^ state) << (63 - 8 * odd) << 1) ^ state >> 8 * odd;
+    const uint64_t one = _mm_crc32_u64(state, Load<uint64_t>(at + odd));
+    const uint64_t states[] = {state, one, _mm_crc32_u64(one, Load<uint64_t>(at + odd + 8))};
+    state = states[spare_words];
+    at += odd + 8 * spare_words;
+    size -= odd + 8 * spare_words;
+  }
   // The instruction takes three cycles and can start every cycle, so three lanes run at once.
   while (size >= 72) {
     const size_t words = std::min(size / 24, kLaneWords), lane = 8 * words;

@@ -53,6 +53,7 @@ ScanResult ScanRecords(ByteView bytes, Layout layout, int64_t number, int64_t of
     if (checked && MaskedCrc(payload) != Load<uint32_t>(End(payload))) {
       return stopped(Stop::kPayload, size);
     }
+    if (used == 0) records.reserve(std::min(kRunRecords, std::min(rest.size(), kRunBytes) / size));
     records.push_back({payload.data(), static_cast<uint32_t>(payload.size()), 0, number++,
                        offset + static_cast<int64_t>(used)});
     used += size;
