@@ -1,6 +1,6 @@
 """Fuzzes the parsers that are written in Python. Only tfrkit's own errors may come out of them.
 
-Usage: parsers.py containers|messages|metadata FOLDER [LIBFUZZER FLAGS]
+Usage: parsers.py containers|messages|metadata|tables FOLDER [LIBFUZZER FLAGS]
 
 Seeds, the inputs found and any that fails are kept in FOLDER/TARGET. The first byte of an input
 says which of the target's parsers gets the rest. Needs atheris and the test packages.
@@ -36,6 +36,8 @@ with atheris.instrument_imports(include=["tfrkit"], enable_loader_override=False
 
     # Modules that load on first use are instrumented only if that is inside this block.
     for module in ("_dataset.indexed", "_framing.index", "_records.example_printing"):
+        __import__(f"tfrkit.{module}")
+    for module in ("_tables.csv_source", "_tables.json_source", "_tools.convert"):
         __import__(f"tfrkit.{module}")
     for name in TYPES:
         named_type(name, None, Reading())
@@ -190,7 +192,30 @@ def metadata_seeds() -> Seeds:
     yield from product([partial(read_folder_with, "features.json")], texts)
 
 
-TARGETS = {"containers": container_seeds, "messages": message_seeds, "metadata": metadata_seeds}
+def convert_table(suffix: str, data: bytes) -> None:
+    report = tfrkit.convert(write_bytes(f"table.{suffix}", data), FILE, overwrite=True)
+    assert tfrkit.open(FILE).count() == report.records
+
+
+def table_seeds() -> Seeds:
+    lines = [
+        '{"a":[1,-2],"b":[0.5,{"$float":"NaN"}],"c":["é",{"$base64":"/w=="}],"d":null}',
+        '{"a":{"$empty":"int64"},"e":{"f":true,"g":[{"h":1e3},{}]}}',
+        '{"context":{"a":1},"feature_lists":{"s":[[1],null,[]]}}',
+    ]
+    texts = ["\n".join(lines), *lines]
+    yield from product([partial(convert_table, "jsonl")], map(str.encode, texts))
+    texts = ['a,b,c\n1,0.5,"x ""y"""\n007,NA,true\n', "Title\n\na;b;\r\n1,5;1.400;\r\n2,5;$3;"]
+    texts += ['sep=|\nl|m\n[1,2]|"[[""a""],[]]"\n[]|\n', "\ufeffa\tb\n-inf\t9223372036854775807"]
+    yield from product([partial(convert_table, "csv")], map(str.encode, texts))
+
+
+TARGETS = {
+    "containers": container_seeds,
+    "messages": message_seeds,
+    "metadata": metadata_seeds,
+    "tables": table_seeds,
+}
 
 
 def write_seeds(seeds: Seeds) -> list[Parser]:
