@@ -3,10 +3,20 @@
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import TFR, WORKLOADS, Bench, print_comparison, print_table, run_once, wait_for
+from harness import (
+    TFR,
+    WORKLOADS,
+    Argument,
+    Bench,
+    Measure,
+    print_comparison,
+    print_table,
+    run_once,
+    wait_for,
+)
 
 
 def run(bench: Bench) -> None:
@@ -20,7 +30,7 @@ def run(bench: Bench) -> None:
     head = ["Workload", "Peak MB", "At ten times the size", "The same, with a slow reader"]
     print_table("Memory of `tfr -f`", head, printing(bench))
     head = ["Command", "Wall s", "At ten times the size", "Peak MB", "At ten times the size"]
-    print_table("Commands on `tabular`", head, commands(bench))
+    print_table("Commands, on `tabular` unless another is named", head, commands(bench))
 
 
 def printing(bench: Bench) -> Iterator[list[str]]:
@@ -45,7 +55,9 @@ def commands(bench: Bench) -> Iterator[list[str]]:
     out = bench.folder / "out"
     out.mkdir(exist_ok=True)
     lines = {
+        "cat": ["cat", "{}"],
         "count": ["count", "{}"],
+        "show, of the last record": ["show", "-i", "{last}", "{}"],
         "schema": ["schema", "{}"],
         "stats": ["stats", "{}"],
         "index": ["index", "{}", "-o", out / "indexes", "--force"],
@@ -55,12 +67,20 @@ def commands(bench: Bench) -> Iterator[list[str]]:
         "convert, to JSON Lines": ["convert", "{}", "--to", "jsonl", "-o", "-"],
         "diff": ["diff", "{}", "{}"],
         "sql": ["sql", "select avg(amount) from records", "{}"],
+        "extract, on `images`": ["extract", "{}", "-o", out / "files", "--force"],
     }
     for name, line in lines.items():
-        usual, large = (
-            run_once([TFR, *(path if word == "{}" else word for word in line)])
-            for path in (bench.workload("tabular"), bench.workload("tabular", 10))
-        )
+        workload = "images" if "images" in name else "tabular"
+        usual, large = (run_line(line, bench.workload(workload, copies)) for copies in (1, 10))
         times, peaks = (usual.wall, large.wall), (usual.peak_mb, large.peak_mb)
         yield [name, *(f"{wall:.2f}" for wall in times), *(f"{peak:.0f}" for peak in peaks)]
     subprocess.run(["rm", "-r", out], check=True)
+
+
+def run_line(line: Sequence[Argument], path: Path) -> Measure:
+    # Counting also brings the file into the page cache.
+    words: dict[Argument, Argument] = {
+        "{}": path,
+        "{last}": int(subprocess.check_output([TFR, "count", path])) - 1,
+    }
+    return run_once([TFR, *(words.get(word, word) for word in line)])
