@@ -8,9 +8,9 @@ import click
 
 from tfrkit._cli.options import inputs_argument, reading_options
 from tfrkit._cli.terminal import printable
+from tfrkit._dataset.counting import count_files
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
-from tfrkit._framing.origin import Origin
 
 
 @click.command("count")
@@ -22,15 +22,8 @@ def command(paths: list[str], reading: dict[str, Any], by_file: bool) -> None:
 
     Example: tfr count 'train-*.tfrecord'
     """
-    files: list[str] = []
-    counts: list[int] = []
-    for item in open_reader(paths, Options(**reading)).framed(label="Counting"):
-        if isinstance(item, Origin):
-            files.append(item.path)
-            counts.append(0)
-        else:
-            counts[-1] += len(item)
+    counts = count_files(open_reader(paths, Options(**reading)))
     if by_file:
-        for path, count in zip(files, counts, strict=True):
+        for path, count in counts:
             click.echo(f"{count}\t{printable(path)}")
-    click.echo(sum(counts))
+    click.echo(sum(count for _, count in counts))
