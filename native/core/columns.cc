@@ -118,8 +118,8 @@ class ColumnWriter {
   const double& share_;
   const Kind kind_;
   State* const states_;
-  Waiting* free_ = waiting_.data();
   std::array<Waiting, 16> waiting_;  // Few, so that their records are still in the cache.
+  Waiting* free_ = &waiting_[0];
 };
 
 class ColumnFiller {
