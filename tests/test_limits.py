@@ -9,6 +9,7 @@ import pytest
 
 from support.caps import needs_caps, run_capped
 from support.command import TFR
+from support.examples import example
 from support.records import field, frame, header, write_bytes, write_records
 
 pytestmark = needs_caps
@@ -167,3 +168,10 @@ def test_ctrl_c_ends_a_wait_for_input(reader):
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=60) == 130
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_features_of_the_first_records_alone_reserve_little(tmp_path):
+    wide = example({f"f{number}": [1] * 200 for number in range(200)})
+    path = write_records(tmp_path / "in", [wide] * 16 + [example({"a": [bytes(100_000)]})] * 1000)
+    done = run_capped(sys.executable, "-c", COUNT_BATCHED.replace("()", "(1016)"), path)
+    assert done.stdout.split() == ["1016"], done.stderr

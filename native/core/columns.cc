@@ -100,12 +100,13 @@ class ColumnWriter {
     column_.value_count = count;
   }
 
-  // Sized for the whole run by the share of it seen so far, so that it seldom moves again.
+  // Sized for the whole run by the share of it seen so far, so that it seldom moves again. The
+  // guess is capped, since a feature may be in the first records alone.
   TFRKIT_INLINE char* Room(size_t count) {
     Buffer& values = column_.values;
     if (TFRKIT_LIKELY(values.spare() >= count)) return values.Room(0);
-    return values.Room(static_cast<size_t>((values.size() + count) * 1.125 / share_) -
-                       values.size());
+    const double scale = std::min(1.125 / share_, 16.0);
+    return values.Room(static_cast<size_t>((values.size() + count) * scale) - values.size());
   }
 
   [[noreturn]] void Mismatch(Kind found) const {

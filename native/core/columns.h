@@ -32,7 +32,7 @@ struct Columns {
 };
 
 // One column for each of `wanted`. Throws BadRecord at a feature of another kind and, if
-// `closed`, at a selected feature that is not wanted.
+// `closed`, at a selected feature that is not wanted. An earlier record may be bad too.
 Columns DecodeColumns(Parser& parser, const Records& records, std::vector<ColumnSpec> wanted,
                       bool closed);
 

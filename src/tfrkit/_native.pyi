@@ -118,6 +118,7 @@ class Decoder:
         """One column for each `(name, is a feature list, kind)`.
 
         Another kind is a `BadRecord`; if `closed`, so is a selected feature that is not wanted.
+        It need not name the first bad record: `Decoding.attempt` finds that one.
         Bytes are laid out either `for_arrow`, or for `Columns.values`.
         """
 
