@@ -207,3 +207,13 @@ def test_memory_is_the_same_at_ten_times_the_size(source, tmp_path):
 
     for small, large in zip(peaks(15), peaks(150), strict=True):
         assert large < small + 60
+
+
+def test_parquet_is_written_by_a_thread_that_outlives_the_main_one(source, tmp_path):
+    program = (
+        "import sys, threading, tfrkit; convert = tfrkit.convert;"
+        "job = lambda: (threading.main_thread().join(), convert(*sys.argv[1:]));"
+        "threading.Thread(target=job).start()"
+    )
+    subprocess.run([sys.executable, "-c", program, source, tmp_path / "t.parquet"], check=True)
+    assert pq.read_table(tmp_path / "t.parquet").num_rows == len(ROWS)

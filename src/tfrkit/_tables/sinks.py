@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+
+from tfrkit._background import in_background
 
 if TYPE_CHECKING:
     from tfrkit._storage.base import Sink
@@ -41,7 +43,6 @@ class ParquetSink:
         self._group_bytes = min(max(wanted, _LEAST_GROUP_BYTES), _MOST_GROUP_BYTES)
         self._held: list[pa.RecordBatch] = []
         self._rows = self._nbytes = 0
-        self._thread = ThreadPoolExecutor(1)
         self._job: Future[None] | None = None
 
     def write(self, batch: pa.RecordBatch) -> None:
@@ -55,7 +56,6 @@ class ParquetSink:
         self._write_group()
         self._start(self._writer.close)
         self._sink.write(self._take_encoded())
-        self._thread.shutdown()
         self._sink.close()
 
     def _write_group(self) -> None:
@@ -65,7 +65,8 @@ class ParquetSink:
 
     def _start(self, job: Callable[[], None]) -> None:
         encoded = self._take_encoded()
-        self._job = self._thread.submit(job)
+        # Ending a daemon inside pyarrow would abort the process.
+        self._job = in_background(job, daemon=False)
         self._sink.write(encoded)
 
     def _take_encoded(self) -> bytes:

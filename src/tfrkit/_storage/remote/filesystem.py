@@ -13,10 +13,10 @@ from typing import Any
 import fsspec
 from fsspec.asyn import get_loop
 
+from tfrkit._background import in_background
 from tfrkit._errors import MissingExtraError
 from tfrkit._storage.base import join, split_name
 from tfrkit._storage.remote.client import Address, Body, Entry, WritingClient
-from tfrkit._storage.remote.threads import in_background
 
 PART_BYTES = 1 << 23
 # Progress shows only between parts, so a transfer is stalled when it falls below this rate.

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import hdfs_native
 
+from tfrkit._background import in_background
 from tfrkit._storage.base import join, split_name
 from tfrkit._storage.remote.client import Address, Body, Entry, WritingClient
-from tfrkit._storage.remote.threads import in_background
 
 _Result = TypeVar("_Result")
 _WRITE_BYTES = 1 << 20

@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from itertools import takewhile
 from typing import Any
 
+from tfrkit._background import in_background
 from tfrkit._errors import StorageError
 from tfrkit._storage.base import (
     DeniedError,
@@ -24,7 +25,6 @@ from tfrkit._storage.base import (
 from tfrkit._storage.remote.client import Client, Entry
 from tfrkit._storage.remote.connection import Connection
 from tfrkit._storage.remote.faults import Patience
-from tfrkit._storage.remote.threads import in_background
 
 # A reader may want one record only, so ranges start small and alone, and grow in size and number.
 _FIRST_RANGE = 1 << 18

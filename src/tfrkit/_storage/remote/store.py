@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from tfrkit._background import concurrently
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.base import (
     DeniedError,
@@ -26,7 +27,6 @@ from tfrkit._storage.remote.client import Address, Entry, WritingClient
 from tfrkit._storage.remote.connection import Connection
 from tfrkit._storage.remote.faults import NOT_FOUND, timeout_seconds
 from tfrkit._storage.remote.reading import RemoteFile
-from tfrkit._storage.remote.threads import concurrently
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -1,4 +1,4 @@
-"""Waiting on servers in daemon threads, so that a stalled one never holds up exit."""
+"""Jobs on threads of their own, which end with them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def in_background(action: Callable[[], _Result]) -> Future[_Result]:
+def in_background(action: Callable[[], _Result], *, daemon: bool = True) -> Future[_Result]:
+    """A daemon never holds up exit, as a wait for a stalled server otherwise would."""
     future: Future[_Result] = Future()
     future.set_running_or_notify_cancel()
 
@@ -22,7 +23,7 @@ def in_background(action: Callable[[], _Result]) -> Future[_Result]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="tfrkit-store", daemon=True).start()
+    threading.Thread(target=run, name="tfrkit-job", daemon=daemon).start()
     return future
 
 
