@@ -114,6 +114,18 @@ def test_records_of_a_slow_pipe_come_as_they_arrive_and_ctrl_c_ends_it(endless):
     assert (process.wait(60), process.stderr.read()) == (130, b"")
 
 
+@pytest.mark.parametrize("line", [["verify", "cut"], ["diff", "whole", "other"]])
+def test_closed_output_does_not_hide_a_verdict(tmp_path, line):
+    (tmp_path / "cut").write_bytes(frame(b"payload")[:-1])
+    write_examples(tmp_path / "whole", [{"a": [1]}])
+    write_examples(tmp_path / "other", [{"a": [2]}])
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([TFR, *line], stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path)
+    os.close(writing)
+    assert (done.stderr, done.returncode) == (b"", 1)
+
+
 def test_closed_output_is_a_quiet_success(tmp_path):
     path = write_examples(tmp_path / "data", [{"a": ["x" * 1000]}] * 9000)
     process = subprocess.Popen([TFR, path], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
@@ -187,6 +199,7 @@ def test_shell_completes_commands_and_flags():
 
     assert complete("tfr cou") == "plain,count\n"
     assert complete("tfr count --by") == "plain,--by-file\n"
+    assert complete("tfr show -r seq") == "plain,sequence_example\n"
     assert "plain,--flat" in complete("tfr --fl")
     assert complete("tfr -f dat") == complete("tfr dat") == "file,dat\n"
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tfrkit
 
 from support import command
-from support.examples import Empty, example, sequence_example
+from support.examples import Empty, example, sequence_example, write_examples
 from support.in_process import tfr
 from support.messages import entry, float_tensor
 from support.records import field, frame, write_bytes, write_records
@@ -168,3 +168,10 @@ def test_damage_is_never_taken_for_equality(tmp_path):
 
 def test_standard_input_cannot_be_both_sides():
     assert tfr("diff", "-", "-").status == 2
+
+
+def test_lost_record_points_to_the_unordered_comparison(tmp_path):
+    rows = [{"id": [number]} for number in range(5)]
+    paths = write_examples(tmp_path / "a", rows), write_examples(tmp_path / "b", rows[1:])
+    assert "--unordered" in tfr("diff", *paths).err
+    assert tfr("diff", "--unordered", *paths).err == ""

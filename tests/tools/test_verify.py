@@ -7,7 +7,7 @@ import pytest
 import tfrkit
 
 from support import command, needs
-from support.examples import example
+from support.examples import example, sequence_example
 from support.in_process import tfr
 from support.records import frame, write_bytes, write_records
 from support.shards import invert, numbered, write_splits
@@ -88,6 +88,14 @@ def test_raw_records_are_no_fault_unless_a_type_is_named(tmp_path):
     *listed, rest = tfrkit.verify(path, record="example").faults
     assert len(listed) == 1000
     assert rest.cause.startswith("5 more records")
+
+
+def test_file_of_another_type_is_one_fault(tmp_path):
+    write_records(tmp_path / "a", RECORDS)
+    other = write_records(tmp_path / "b", [sequence_example({}, {"steps": [[1]]})] * 50)
+    (fault,) = tfrkit.verify(tmp_path).faults
+    assert fault.path == str(other)
+    assert fault.cause == "its 50 records are of another type: they read as sequence_example"
 
 
 def test_every_split_is_counted_against_its_metadata(tmp_path):

@@ -10,6 +10,7 @@ import click
 from tfrkit._cli.options import json_option, reading_options
 from tfrkit._cli.reports import print_report
 from tfrkit._cli.status import BAD_DATA
+from tfrkit._cli.terminal import say
 from tfrkit._errors import counted
 from tfrkit._tools.diff import DiffReport, diff
 
@@ -27,6 +28,10 @@ def command(a: str, b: str, reading: dict[str, Any], unordered: bool, as_json: b
     """
     report = diff(a, b, unordered=unordered, **reading)
     print_report(report, _lines(report), as_json=as_json)
+    if not unordered and report.differing > abs(report.records_a - report.records_b) > 0:
+        say(
+            "one missing record shifts all that follow it. --unordered finds just the missing ones."
+        )
     if not report.equal:
         raise click.exceptions.Exit(BAD_DATA)
 

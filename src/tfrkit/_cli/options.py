@@ -10,17 +10,19 @@ from typing import Any
 import click
 
 from tfrkit._framing.containers import CONTAINERS
+from tfrkit._records.recognition import TYPES
 
 Command = Callable[..., None]
 
+_TYPES = ("auto", *TYPES)
 _READING_FLAGS = (
     click.option(
         "-r",
         "--record",
         default="auto",
         metavar="TYPE",
-        help="auto, example, sequence_example, example_list, prediction_log, event, tensor, graph,"
-        " paddle, fields, raw, or a message's full name with --proto.",
+        help=f"{', '.join(_TYPES)}, or a message's full name with --proto.",
+        shell_complete=lambda _, __, start: [name for name in _TYPES if name.startswith(start)],
     ),
     click.option(
         "--select", multiple=True, metavar="NAME", help="Only this feature or glob; may repeat."

@@ -8,12 +8,15 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from tfrkit._cli.terminal import printable
+from tfrkit._cli.terminal import printable, silence
 
 
 def print_report(report: Any, lines: Iterable[str], *, as_json: bool, out: str = "") -> None:
     """To standard output, unless the job's output `out` has gone there."""
     stream = sys.stderr if out in ("-", "/dev/stdout") else sys.stdout
-    for line in [json.dumps(dataclasses.asdict(report))] if as_json else lines:
-        print(printable(line).replace("\n", "\\n"), file=stream)
-    stream.flush()
+    try:
+        for line in [json.dumps(dataclasses.asdict(report))] if as_json else lines:
+            print(printable(line).replace("\n", "\\n"), file=stream)
+        stream.flush()
+    except BrokenPipeError:  # The job is done, and its exit status must still tell its verdict.
+        silence(stream)

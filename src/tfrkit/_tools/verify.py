@@ -44,6 +44,7 @@ class _Remedy(Enum):
         "Payloads that do not decode have sound checksums, so they were written that way: fix"
         " the program that wrote them, or name their type with -r."
     )
+    OTHER_TYPE = "A dataset has one record type: verify the files of another type by themselves."
     STALE = "Run `tfr index --force IN` to write the stale indexes again."
 
 
@@ -67,6 +68,9 @@ class VerifyReport:
 class _Findings:
     records: int = 0
     faults: list[tuple[Fault, _Remedy]] = field(default_factory=list)
+    bad_payloads: int = 0
+    # What the listed ones read as; None stands for no type.
+    their_types: set[str | None] = field(default_factory=set)
 
     def add(self, path: str, cause: str, remedy: _Remedy) -> None:
         """A fault of a whole file."""
@@ -143,9 +147,8 @@ def _check_file(shard: Shard, options: Options, payloads: PayloadCheck, task: Ta
         is_small = shard.file.size is not None and shard.file.size < _THREADED_BYTES
         check = partial(_with_bad_records, payloads)
         checked = map(check, items) if is_small else ordered_map(check, items)
-        if unlisted := _list_faults(checked, payloads, findings):
-            cause = f"{counted(unlisted, 'more record')} whose payload does not decode"
-            findings.add(path, cause, _Remedy.UNDECODABLE)
+        _list_faults(checked, payloads, findings)
+        _sum_up_payloads(path, findings)
         if stale := index_fault(shard, options.index_dir, options.storage_options):
             findings.faults.append((stale, _Remedy.STALE))
     except StorageError as error:
@@ -158,19 +161,29 @@ def _with_bad_records(payloads: PayloadCheck, item: Item) -> _Checked:
     return item, payloads.bad_records(item) if isinstance(item, Chunk) else []
 
 
-def _list_faults(checked: Iterable[_Checked], payloads: PayloadCheck, findings: _Findings) -> int:
-    """Returns how many bad payloads were too many to list."""
-    bad_payloads = 0
+def _list_faults(checked: Iterable[_Checked], payloads: PayloadCheck, findings: _Findings) -> None:
     for item, bad_records in checked:
         if isinstance(item, Fault):
             findings.faults.append((item, _remedy(item)))
         elif isinstance(item, Chunk):
             findings.records += len(item)
-            for index, bad in bad_records[: max(0, _MOST_PAYLOAD_FAULTS - bad_payloads)]:
-                fault = payloads.fault(item[index : index + 1], bad)
+            for index, bad in bad_records[: max(0, _MOST_PAYLOAD_FAULTS - findings.bad_payloads)]:
+                fault, other = payloads.fault(item[index : index + 1], bad)
                 findings.faults.append((fault, _Remedy.UNDECODABLE))
-            bad_payloads += len(bad_records)
-    return max(0, bad_payloads - _MOST_PAYLOAD_FAULTS)
+                findings.their_types.add(other)
+            findings.bad_payloads += len(bad_records)
+
+
+def _sum_up_payloads(path: str, findings: _Findings) -> None:
+    """One fault stands for a file of another type, or for the payloads too many to list."""
+    others = findings.their_types
+    if findings.bad_payloads == findings.records > 1 and len(others) == 1 and None not in others:
+        findings.faults = [pair for pair in findings.faults if pair[1] is not _Remedy.UNDECODABLE]
+        cause = f"its {findings.records:,} records are of another type: they read as {others.pop()}"
+        findings.add(path, cause, _Remedy.OTHER_TYPE)
+    elif (unlisted := findings.bad_payloads - _MOST_PAYLOAD_FAULTS) > 0:
+        cause = f"{counted(unlisted, 'more record')} whose payload does not decode"
+        findings.add(path, cause, _Remedy.UNDECODABLE)
 
 
 def _remedy(fault: Fault) -> _Remedy:

@@ -51,13 +51,15 @@ class PayloadCheck:
                 start, span = start + span, 2 * span
         return found
 
-    def fault(self, record: Chunk, bad: BadRecord) -> Fault:
+    def fault(self, record: Chunk, bad: BadRecord) -> tuple[Fault, str | None]:
+        """Also gives the type that the record reads as, if it has one."""
         origin, number, offset = record.place(0)
         cause = f"the payload does not decode: {bad.args[1]}"
-        if isinstance(bad, WrongType) and (other := fitting_name(record)) not in _CATCH_ALL:
+        fitting = fitting_name(record) if isinstance(bad, WrongType) else "raw"
+        if other := None if fitting in _CATCH_ALL else fitting:
             cause += f" (it reads as {other})"
         framing = FRAMING_BYTES if origin.container == "tfrecord" else 0
-        return Fault(origin.path, number, offset, record.nbytes + framing, cause)
+        return Fault(origin.path, number, offset, record.nbytes + framing, cause), other
 
 
 def _type_of_most(chunk: Chunk) -> str | None:
