@@ -7,6 +7,12 @@
 namespace tfrkit {
 namespace {
 
+void PadWithZeros(Buffer& buffer, size_t size) {
+  const size_t missing = size - buffer.size();
+  std::memset(buffer.Room(missing + 1), 0, missing);
+  buffer.Commit(buffer.data() + size);
+}
+
 // Fills one column. Values wait to be decoded together, in a loop that knows their kind.
 class ColumnWriter {
  public:
@@ -23,15 +29,18 @@ class ColumnWriter {
   }
 
   TFRKIT_INLINE void AddList(const Values* step, const Values* end, uint32_t record) {
-    for (; step != end; ++step) {
-      column_.step_splits.Push<int32_t>(0);
-      column_.step_states.Push(Add(*step, column_.step_states.size(), record));
-    }
+    Buffer& states = column_.step_states;
+    size_t steps = states.size();
+    auto* state = reinterpret_cast<State*>(states.Room(end - step));
+    states.Commit(reinterpret_cast<char*>(state + (end - step)));
+    while (step != end) *state++ = Add(*step++, steps++, record);
     states_[record] = kPresent;
-    column_.row_splits.as<int32_t>()[record + 1] = static_cast<int32_t>(column_.step_states.size());
+    column_.row_splits.as<int32_t>()[record + 1] = static_cast<int32_t>(steps);
   }
 
   void Drain() {
+    if (column_.spec.is_list)
+      PadWithZeros(column_.step_splits, (column_.step_states.size() + 1) * sizeof(int32_t));
     if (kind_ == Kind::kFloat) {
       DrainWith(1, [](char* out, ByteView data, size_t& count) {
         count += data.size() / sizeof(float);
@@ -100,12 +109,12 @@ class ColumnWriter {
     column_.value_count = count;
   }
 
-  // Sized for the whole run by the share of it seen so far, so that it seldom moves again. The
-  // guess is capped, since a feature may be in the first records alone.
+  // Sized for the whole run by the share of it seen so far, so that it seldom moves again. A tiny
+  // share is no guide, since a feature may be in the first records alone.
   TFRKIT_INLINE char* Room(size_t count) {
     Buffer& values = column_.values;
     if (TFRKIT_LIKELY(values.spare() >= count)) return values.Room(0);
-    const double scale = std::min(1.125 / share_, 16.0);
+    const double scale = share_ < 1.0 / 32 ? 1 : 1.125 / share_;
     return values.Room(static_cast<size_t>((values.size() + count) * scale) - values.size());
   }
 
@@ -179,12 +188,8 @@ class ColumnFiller {
   }
 
   void Prepare(Column& column) const {
-    const auto zeroed = [](Buffer& buffer, size_t size) {
-      std::memset(buffer.Room(size + 1), 0, size);
-      buffer.Commit(buffer.data() + size);
-    };
-    zeroed(column.states, out_.rows);
-    zeroed(column.row_splits, (out_.rows + 1) * sizeof(int32_t));
+    PadWithZeros(column.states, out_.rows);
+    PadWithZeros(column.row_splits, (out_.rows + 1) * sizeof(int32_t));
     column.values.Room(sizeof(int64_t));
     if (column.spec.is_list) column.step_splits.Push<int32_t>(0);
     if (column.spec.kind == Kind::kBytes && !column.spec.borrows) {

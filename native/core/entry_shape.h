@@ -11,19 +11,15 @@ namespace tfrkit {
 //
 //   0a SIZE+NAME+8  0a NAME name  12 SIZE+4  kind's tag SIZE+2  0a SIZE  values
 //
-// For one name and kind, it is a constant with SIZE added to four of its bytes.
+// A feature list of one such step has one more tag and length. For one key and kind, the head is
+// a constant with SIZE added to its lengths.
 class EntryShape {
  public:
   // Takes the shape of a valid entry, which it borrows, if that has this layout. Until then it
   // matches nothing.
-  TFRKIT_INLINE void Learn(ByteView entry, ByteView name, Kind kind) {
-    const size_t head = name.size() + 10;
-    if (entry.size() < head || entry.size() >= 130 || (entry_ && kind == kind_)) return;
-    const uint64_t size = entry.size() - head, tags = Load<uint64_t>(&entry[head - 8]) >> 16;
-    const uint64_t of_empty = 0x000a02020412 + (static_cast<uint64_t>(kind) << 19);
-    if (name.data() == &entry[4] && tags == of_empty + size * 0x010001000100) {
-      Take(entry.substr(0, head), kind);
-    }
+  TFRKIT_INLINE void Learn(ByteView entry, ByteView name, bool is_list, Kind kind) {
+    if (entry.size() < 130 && kind != kind_ && kind != Kind::kNone)
+      Take(entry, name, is_list, kind);
   }
 
   // If the entry at `at` has this shape, gives its values and moves past it.
@@ -59,7 +55,7 @@ class EntryShape {
     }
   };
 
-  void Take(ByteView head, Kind kind);
+  void Take(ByteView entry, ByteView name, bool is_list, Kind kind);
   bool HasRestOfName(const char* at) const;
 
   Pattern front_;

@@ -6,6 +6,26 @@
 #include "core/utf8.h"
 
 namespace tfrkit {
+namespace {
+
+// A field at a time, since a copy of the whole would wait for its parts to be stored.
+TFRKIT_INLINE void Assign(Values& to, const Values& from) {
+  to.data = {from.data.data(), from.data.size()};
+  to.kind = from.kind;
+}
+
+TFRKIT_INLINE void Assign(FeatureList& to, const FeatureList& from) {
+  to.key = from.key;
+  to.first_step = from.first_step;
+  to.end_step = from.end_step;
+}
+
+// A shape costs more than it saves in a run of one record.
+TFRKIT_INLINE void Learn(Key& key, ByteView entry, ByteView name, Kind kind) {
+  if (key.seen_in != 0 || !key.selected) key.shape.Learn(entry, name, key.is_list, kind);
+}
+
+}  // namespace
 
 std::string Parser::Refusal() const {
   return options_.sequence ? "not a SequenceExample: " : "not an Example: ";
@@ -33,7 +53,7 @@ void Parser::Admit(Key& key) {
 
 TFRKIT_INLINE Key& Parser::Intern(ByteView name, bool is_list) {
   Key& key = keys_.Intern(*last_key_, name, is_list);
-  if (!TFRKIT_LIKELY(key.id + 1 < features_.size())) Admit(key);
+  if (!TFRKIT_LIKELY(key.id < features_.size())) Admit(key);
   parsed_.left_out |= !key.selected;
   return *(last_key_ = &key);
 }
@@ -54,12 +74,7 @@ TFRKIT_INLINE void Parser::AddList(Key& key, uint32_t first_step) {
   const FeatureList list{key.id, first_step, static_cast<uint32_t>(parsed_.steps.size())};
   if (std::exchange(key.seen_in, serial_) != serial_) {
     key.position = parsed_.lists.size();
-    // A field at a time, since a copy of the whole would wait for its parts to be stored.
-    FeatureList& added = parsed_.lists.emplace_back();
-    added.key = list.key;
-    added.first_step = list.first_step;
-    added.end_step = list.end_step;
-    return;
+    return Assign(parsed_.lists.emplace_back(), list);
   }
   const FeatureList replaced = std::exchange(parsed_.lists[key.position], list);
   for (uint32_t i = replaced.first_step; i != replaced.end_step; ++i) Count(parsed_.steps[i]);
@@ -102,27 +117,36 @@ void Parser::Parse(ByteView payload) {
 }
 
 // Takes entries for as long as each has the shape of a key that has followed the last one.
+template <bool kLists>
 const char* Parser::ParseExpected(const char* at, const char* end) {
   Key* last = last_key_;
   Feature* out = parsed_.features.stop;
-  uint32_t position = out - parsed_.features.first;
+  uint32_t position = kLists ? parsed_.lists.size() : out - parsed_.features.first;
   for (const uint32_t serial = serial_;;) {
     Key* key = last->next[0];
     const char* after = at;
-    if (!TFRKIT_LIKELY(key->shape.Read(after, end, out->values))) {
+    Values values;
+    if (!TFRKIT_LIKELY(key->shape.Read(after, end, values))) {
       key = last->next[1];
-      if (!key->shape.Read(after, end, out->values)) break;
+      if (!key->shape.Read(after, end, values)) break;
     }
-    if (!TFRKIT_LIKELY(key->seen_in != serial)) break;
-    if (TFRKIT_LIKELY(key->selected)) {
-      key->seen_in = serial;
-      key->position = position++;
-      out++->key = key->id;
-    } else {
-      parsed_.left_out = true;
-    }
+    if (!TFRKIT_LIKELY(key->seen_in != serial && key->is_list == kLists)) break;
     last = key;
     at = after;
+    if (!TFRKIT_LIKELY(key->selected)) {
+      parsed_.left_out = true;
+      continue;
+    }
+    key->seen_in = serial;
+    key->position = position++;
+    if (kLists) {
+      const uint32_t step = parsed_.steps.size();
+      Assign(parsed_.steps.emplace_back(), values);
+      Assign(parsed_.lists.emplace_back(), {key->id, step, step + 1});
+    } else {
+      Assign(out->values, values);
+      out++->key = key->id;
+    }
   }
   last_key_ = last;
   parsed_.features.stop = out;
@@ -131,7 +155,7 @@ const char* Parser::ParseExpected(const char* at, const char* end) {
 
 void Parser::ParseFeatures(ByteView features) {
   const char* at = features.data();
-  for (size_t size; (at = ParseExpected(at, End(features))) != End(features); at += size) {
+  for (size_t size; (at = ParseExpected<false>(at, End(features))) != End(features); at += size) {
     ByteView name, value;
     Values values;
     const char* const start = at;
@@ -141,9 +165,7 @@ void Parser::ParseFeatures(ByteView features) {
     if (TFRKIT_LIKELY(UsualEntry({at, size}, name, value) &&
                       UsualFeature(value.data(), End(value), values))) {
       Key& key = Intern(name, false);
-      // A shape costs more than it saves in a run of one record.
-      if (key.seen_in != 0 || !key.selected)
-        key.shape.Learn(Between(start, at + size), name, values.kind);
+      Learn(key, Between(start, at + size), name, values.kind);
       AddFeature(key, values);
     } else {
       ParseAnyEntry({at, size}, false);
@@ -153,7 +175,7 @@ void Parser::ParseFeatures(ByteView features) {
 
 void Parser::ParseLists(ByteView lists) {
   const char* at = lists.data();
-  for (size_t size; at != End(lists); at += size) {
+  for (size_t size; (at = ParseExpected<true>(at, End(lists))) != End(lists); at += size) {
     const char* const start = at;
     if (!EnterField(kFirst, at, End(lists), size)) {
       return ParseAnyMap(Between(start, End(lists)), true);
@@ -163,6 +185,9 @@ void Parser::ParseLists(ByteView lists) {
       Key& key = Intern(name, true);
       const uint32_t first = parsed_.steps.size();
       if (key.selected) ParseSteps(value);
+      if (parsed_.steps.size() == first + 1) {
+        Learn(key, Between(start, at + size), name, parsed_.steps.back().kind);
+      }
       AddList(key, first);
     } else {
       ParseAnyEntry({at, size}, true);

@@ -81,6 +81,7 @@ class Parser {
 
   void Parse(ByteView payload);
   void ParseFeatures(ByteView features);
+  template <bool kLists>
   const char* ParseExpected(const char* at, const char* end);
   void ParseLists(ByteView lists);
   void ParseAnyMap(ByteView entries, bool is_list);
@@ -99,8 +100,8 @@ class Parser {
   KeyTable keys_;
   Key* last_key_ = nullptr;
   Parsed parsed_;
-  // What `parsed_` points into: room for every key, and for one entry that is being tried.
-  std::vector<Feature> features_ = std::vector<Feature>(1);
+  // What `parsed_` points into: room for every key.
+  std::vector<Feature> features_;
   Scratch merged_;
   uint32_t serial_ = 0;
   size_t index_ = 0;

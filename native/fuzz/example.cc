@@ -179,6 +179,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   google::protobuf::SetLogHandler(nullptr);
   for (const bool sequence : {false, true}) {
     tfrkit::CheckPayload({data, size}, sequence);
+    tfrkit::CheckAfter({data, size}, {data, size}, sequence);
     tfrkit::CheckAfter({data, size / 2}, {data + size / 2, size - size / 2}, sequence);
   }
   return 0;

@@ -27,7 +27,10 @@ def main() -> None:
     folder, rng = Path(sys.argv[1]), random.Random(0)
     for number in range(40):
         features = {name: feature(rng) for name in ("a", "a/longer/name", "b" * number)}
-        payloads = [example(features), sequence_example(features, {"s": [feature(rng)] * 2})]
+        payloads = [
+            example(features),
+            sequence_example(features, {"s": [feature(rng)] * 2, "one": [feature(rng)]}),
+        ]
         write_bytes(folder / f"example/{number}", payloads[number % 2] * (1 + number // 20))
         delimited = b"".join(varint(len(payload)) + payload for payload in payloads)
         write_bytes(folder / f"framing/{number}", frame(*payloads) if number % 4 else delimited)
