@@ -52,7 +52,7 @@ class _Crew(Generic[Item, Result]):
 
     def results(self, threads: int) -> Iterator[Result]:
         process = os.getpid()
-        for _ in range(threads + 2):
+        for _ in range(threads + 1):
             self._permits.put(None)
         for _ in range(threads):
             # Daemons, because one may be waiting on a pipe that never ends.

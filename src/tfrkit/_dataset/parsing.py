@@ -11,7 +11,6 @@ from typing import Any
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import UsageError
 from tfrkit._schema.parse import Batch, Parser
-from tfrkit._threads import thread_count
 
 
 def parse_batches(reader: Reader, spec: Mapping[str, Any], batch_size: int) -> Iterator[Batch]:
@@ -20,8 +19,5 @@ def parse_batches(reader: Reader, spec: Mapping[str, Any], batch_size: int) -> I
         raise UsageError(f"batch_size must be 1 or more, not {batch_size!r}")
     size, parser = int(batch_size), Parser(spec, reader.record_type())
     work = partial(parser.batches, batch_size=size)
-    # Making bytes objects takes the GIL, so a spare thread decodes meanwhile.
-    results = reader.decode(
-        work, multiple_of=size, columns=parser.cells, label="Parsing", threads=thread_count() + 1
-    )
+    results = reader.decode(work, multiple_of=size, columns=parser.cells, label="Parsing")
     return chain.from_iterable(results)

@@ -53,12 +53,15 @@ class Inflater:
         self._piece = memoryview(b"")
 
     def readinto(self, buffer: memoryview, /) -> int:
-        if not self._piece:
-            self._piece = memoryview(next(self._pieces, b""))
-        count = min(len(buffer), len(self._piece))
-        buffer[:count] = self._piece[:count]
-        self._piece = self._piece[count:]
-        return count
+        filled = 0
+        # A full buffer makes fewer chunks, but what a pipe has given must not wait for more.
+        while filled < len(buffer) and not (filled and self._file.is_pipe):
+            if not (piece := self._piece or memoryview(next(self._pieces, b""))):
+                break
+            count = min(len(buffer) - filled, len(piece))
+            buffer[filled : filled + count], self._piece = piece[:count], piece[count:]
+            filled += count
+        return filled
 
     def resume(self) -> int:
         """Goes on at the next member, if any. Returns the compressed bytes that were lost.
