@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support.caps import needs_caps, run_capped
-from support.command import TFR
+from support.command import TFR, hear_ctrl_c
 from support.examples import example
 from support.records import field, frame, header, write_bytes, write_records
 
@@ -159,8 +159,7 @@ def test_ctrl_c_ends_a_wait_for_input(reader):
         stdin=pipe,
         stdout=subprocess.DEVNULL,
         stderr=pipe,
-        # A test run in the background inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_ctrl_c,
     ) as process:
         # More than a pipe holds, so the command is reading by the time this returns.
         process.stdin.write(frame(field(1, entry(b"a", bytes(1000)))) * 2000)

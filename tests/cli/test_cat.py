@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.command import TFR, tfr
+from support.command import TFR, hear_ctrl_c, tfr
 from support.examples import Empty, example, write_examples
 from support.records import frame, write_records
 
@@ -26,7 +26,9 @@ def endless():
 
     def start(*arguments):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        started.append(subprocess.Popen([TFR, *arguments], bufsize=0, **pipes))
+        started.append(
+            subprocess.Popen([TFR, *arguments], bufsize=0, preexec_fn=hear_ctrl_c, **pipes)
+        )
         started[0].stdin.write(frame(example({"a": [1]})))
         return started[0]
 

@@ -1,6 +1,7 @@
 """Runs the installed `tfr` as a user would."""
 
 import json
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -23,6 +24,11 @@ class Result:
     def lines(self):
         """Standard output as JSON Lines."""
         return [json.loads(line) for line in self.data.splitlines()]
+
+
+def hear_ctrl_c():
+    """For `preexec_fn`: a test run in the background would pass on its deafness to SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def tfr(*arguments, stdin=b"", **options):

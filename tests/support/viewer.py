@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from support import needs
-from support.command import TFR
+from support.command import TFR, hear_ctrl_c
 
 _QUIET = [
     "--disable-background-networking",
@@ -63,8 +63,7 @@ def viewing(*arguments, stdin=subprocess.DEVNULL):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        # A test run that was started in the background would pass on its deafness to Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_ctrl_c,
     )
     viewer = Viewer(process.stdout.readline().strip())
     try:

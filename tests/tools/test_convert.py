@@ -1,14 +1,17 @@
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
+import threading
 import zlib
 
 import pyarrow.parquet as pq
 import pytest
 
 import tfrkit
+from tfrkit._storage.local import LocalFile
 
 from support import command, needs
 from support.examples import example, write_examples
@@ -217,3 +220,19 @@ def test_parquet_is_written_by_a_thread_that_outlives_the_main_one(source, tmp_p
     )
     subprocess.run([sys.executable, "-c", program, source, tmp_path / "t.parquet"], check=True)
     assert pq.read_table(tmp_path / "t.parquet").num_rows == len(ROWS)
+
+
+@pytest.mark.parametrize("form", ["arrow", "parquet"])
+def test_no_thread_of_pyarrow_calls_back_into_python(source, tmp_path, monkeypatch, form):
+    """One that does so as Python exits aborts the process, about once in a hundred runs."""
+    table, readers = tmp_path / os.fsdecode(b"not UTF-8: \xff"), set()
+    tfrkit.convert(source, table, to=form)
+    read_range = LocalFile.read_range
+
+    def noting(*arguments):
+        readers.add(threading.get_ident())
+        return read_range(*arguments)
+
+    monkeypatch.setattr(LocalFile, "read_range", noting)
+    assert tfrkit.convert(table, tmp_path / "back").records == len(ROWS)
+    assert readers == {threading.get_ident()}

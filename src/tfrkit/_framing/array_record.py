@@ -12,8 +12,7 @@ from typing import Any
 from tfrkit._errors import DataError, Fault, UsageError, import_extra
 from tfrkit._framing.origin import Origin
 from tfrkit._native import Chunk
-from tfrkit._storage.files import File, LocalCopy
-from tfrkit._storage.local import LocalFile
+from tfrkit._storage.files import File, on_disk
 
 _CHUNK_BYTES = 1 << 20
 _MOST_OPEN = 128
@@ -73,10 +72,9 @@ class ArrayRecordFile:
 
 
 def _on_disk(file: File) -> File:
-    """The library opens paths itself, so a remote file is downloaded."""
     if file.is_pipe:
         raise UsageError(f"{file.path}: ArrayRecord cannot be piped: its index is at its end.")
-    return file if isinstance(file, LocalFile) else LocalCopy(file)
+    return on_disk(file)
 
 
 @lru_cache(_MOST_OPEN)

@@ -8,7 +8,7 @@ import re
 from tfrkit._storage.base import File, StorageOptions, Store
 from tfrkit._storage.local import LocalFile, LocalSink, LocalStore, ScratchFile
 
-__all__ = ["File", "LocalCopy", "locate", "locate_file", "spool"]
+__all__ = ["File", "locate", "locate_file", "on_disk", "spool"]
 
 
 def locate(
@@ -47,6 +47,11 @@ class LocalCopy(LocalFile):
 
     def sibling(self, name: str) -> None:
         return None
+
+
+def on_disk(file: File) -> File:
+    """For a library that opens paths itself: a file that is not local is copied."""
+    return file if isinstance(file, LocalFile) else LocalCopy(file)
 
 
 def spool(file: File) -> File:

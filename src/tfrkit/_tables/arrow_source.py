@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tfrkit._errors import DataError, Error
+from tfrkit._storage.files import on_disk
 from tfrkit._tables.incoming import holds_sequences
 from tfrkit._tables.source import BLOCK_BYTES, Seekable, TableSource, most_rows
 
 if TYPE_CHECKING:
+    from tfrkit._native import Selection
     from tfrkit._progress import Task
     from tfrkit._storage.files import File
+    from tfrkit._tables.losses import Losses
 
 # A dictionary can make a stored row far smaller than it is when read.
 _MOST_ROWS = 4096
@@ -26,15 +31,15 @@ class _TypedSource(TableSource):
     name: str
 
     @abstractmethod
-    def _open(self, stored: Seekable) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]: ...
+    def _open(self, file: File, task: Task) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]: ...
 
     def _survey(self, file: File, task: Task) -> None:
         with self._blaming(file):
-            self.sequence |= holds_sequences(self._open(Seekable(file, task))[0])
+            self.sequence |= holds_sequences(self._open(file, task)[0])
 
     def batches(self, file: File, task: Task) -> Iterator[pa.RecordBatch]:
         with self._blaming(file):
-            for batch in self._open(Seekable(file, task))[1]:
+            for batch in self._open(file, task)[1]:
                 # The encoder trusts the offsets in a batch.
                 batch.validate(full=True)
                 rows = _rows_in_block(len(batch), batch.get_total_buffer_size())
@@ -54,9 +59,12 @@ class _TypedSource(TableSource):
 class ParquetSource(_TypedSource):
     name = "Parquet"
 
-    def _open(self, stored: Seekable) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    def _open(self, file: File, task: Task) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         parquet = pq.ParquetFile(
-            stored, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
+            Seekable(file, task),
+            buffer_size=BLOCK_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
         )
 
         def batches() -> Iterator[pa.RecordBatch]:
@@ -72,15 +80,26 @@ class ParquetSource(_TypedSource):
 class ArrowSource(_TypedSource):
     name = "Arrow"
 
-    def _open(self, stored: Seekable) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-        is_file = stored.read(6) == b"ARROW1"
-        stored.seek(0)
+    def __init__(self, selection: Selection | None, losses: Losses) -> None:
+        super().__init__(selection, losses)
+        self._on_disk = cache(on_disk)
+
+    def _open(self, file: File, task: Task) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         options = pa.ipc.IpcReadOptions(use_threads=False)
-        if not is_file:
-            stream = pa.ipc.open_stream(stored, options=options)
+        if file.read_range(0, 6) != b"ARROW1":
+            stream = pa.ipc.open_stream(Seekable(file, task), options=options)
             return stream.schema, iter(stream)
+        # pyarrow reads the footer on a thread of its own. If that is the last to let go of a
+        # Python object, and Python is exiting by then, the process aborts.
+        stored = pa.OSFile(os.fsencode(self._on_disk(file).location))
         reader = pa.ipc.open_file(stored, options=options)
-        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for index in range(reader.num_record_batches):
+                yield reader.get_batch(index)
+                task.done += (file.size or 0) // reader.num_record_batches
+
+        return reader.schema, batches()
 
 
 def _rows_in_block(rows: int, nbytes: int) -> int:
