@@ -23,13 +23,6 @@ nb::object Share(nb::handle self, size_t index) {
   return SharedArray(kType, buffer.size() / sizeof(T), buffer.data(), owner);
 }
 
-// glibc gives freed pages back unless it has seen a larger block freed, and each batch of images
-// would then fault them all in again.
-void KeepFreedPages() {
-  static const bool done = (PyMem_RawFree(PyMem_RawMalloc(16 << 20)), true);
-  static_cast<void>(done);
-}
-
 nb::object BytesArray(const ByteView* values, size_t count) {
   constexpr size_t kWorthReleasingGil = 16 << 10;
   nb::object array = NewArray(NPY_OBJECT, count);

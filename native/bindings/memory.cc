@@ -25,6 +25,11 @@ nb::object ToMemoryView(Buffer buffer) {
   return Own(PyMemoryView_FromObject(nb::cast(std::move(buffer)).ptr()));
 }
 
+void KeepFreedPages() {
+  static const bool done = (PyMem_RawFree(PyMem_RawMalloc(16 << 20)), true);
+  static_cast<void>(done);
+}
+
 void BindMemory(nb::module_& module) {
   nb::class_<Buffer>(module, "_Buffer", nb::type_slots(buffer_slots));
   module.def("allocate", [](size_t size) {

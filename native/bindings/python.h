@@ -50,6 +50,10 @@ struct HeldBytes {
 // A writable memoryview that owns `buffer`.
 nb::object ToMemoryView(Buffer buffer);
 
+// Call it where large objects are made and dropped in a loop. glibc gives freed pages back unless
+// it has seen a larger block freed, and each turn would then fault them all in again.
+void KeepFreedPages();
+
 inline nb::object ToBytes(ByteView bytes) {
   return Own(PyBytes_FromStringAndSize(bytes.data(), bytes.size()));
 }

@@ -29,6 +29,7 @@ TFRKIT_INLINE nb::object Rows::ToValues(const Item& item) {
   if (item.kind == Kind::kNone) return nb::none();
   SpareValues& spares = keys_[item.key].spares;
   const bool is_small = item.data.size() <= SpareValues::kMostBytes;
+  if (!is_small) KeepFreedPages();
   if (item.kind == Kind::kBytes) {
     nb::object list = is_small ? spares.List(item.count) : Own(PyList_New(item.count));
     Py_ssize_t index = 0;
