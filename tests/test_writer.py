@@ -237,7 +237,8 @@ def test_an_exception_leaves_what_was_there(out):
 
 
 def test_a_forgotten_writer_says_so_and_leaves_nothing(out):
-    with warnings.catch_warnings(record=True, action="always") as told:
+    with warnings.catch_warnings(record=True) as told:
+        warnings.simplefilter("always")
         tfrkit.Writer(out).write({"a": 1})
         gc.collect()
     assert "never closed" in str(told[0].message)

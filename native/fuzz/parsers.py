@@ -24,12 +24,12 @@ from google.protobuf import any_pb2, descriptor_pb2, struct_pb2, type_pb2
 
 with atheris.instrument_imports(include=["tfrkit"], enable_loader_override=False):
     import tfrkit
+    from tfrkit._content.blobs import identify
     from tfrkit._framing.origin import Origin
     from tfrkit._native import BadRecord, Chunk
     from tfrkit._records.base import Printing, Reading, RecordType, StructType
     from tfrkit._records.fields import leaves
     from tfrkit._records.recognition import TYPES, named_type, recognise
-    from tfrkit._schema.blobs import identify
     from tfrkit._schema.schema_file import read_schema, schema_to_json
     from tfrkit._storage.inputs import find_inputs
     from tfrkit.tfds._declared import declared

@@ -9,14 +9,14 @@ if _typing.TYPE_CHECKING:
     import tfrkit.torch as torch  # noqa: F401
     from tfrkit._dataset.dataset import open
     from tfrkit._errors import DamageWarning, Error, Fault, LossWarning
-    from tfrkit._records.tensor_codec import parse_tensor, serialize_tensor
-    from tfrkit._schema.ragged import Ragged
-    from tfrkit._schema.spec import (
+    from tfrkit._parse.ragged import Ragged
+    from tfrkit._parse.spec import (
         FixedLenFeature,
         FixedLenSequenceFeature,
         RaggedFeature,
         VarLenFeature,
     )
+    from tfrkit._records.tensor_codec import parse_tensor, serialize_tensor
     from tfrkit._tools.convert import convert
     from tfrkit._tools.diff import diff
     from tfrkit._tools.extract import extract
@@ -52,12 +52,12 @@ _HOMES = {
     "DamageWarning": "_errors",
     "Error": "_errors",
     "Fault": "_errors",
-    "FixedLenFeature": "_schema.spec",
-    "FixedLenSequenceFeature": "_schema.spec",
+    "FixedLenFeature": "_parse.spec",
+    "FixedLenSequenceFeature": "_parse.spec",
     "LossWarning": "_errors",
-    "Ragged": "_schema.ragged",
-    "RaggedFeature": "_schema.spec",
-    "VarLenFeature": "_schema.spec",
+    "Ragged": "_parse.ragged",
+    "RaggedFeature": "_parse.spec",
+    "VarLenFeature": "_parse.spec",
     "Writer": "_writer",
     "convert": "_tools.convert",
     "diff": "_tools.diff",

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import DataError, UsageError
@@ -24,8 +24,9 @@ from tfrkit._threads import ordered_map
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from typing_extensions import Self
 
-    from tfrkit._tables.incoming import Incoming
+    from tfrkit._tables.table_encoder import TableEncoder
 
 _HELD_BYTES = 1 << 20
 _SLICE_BYTES = 4 << 20
@@ -108,7 +109,7 @@ class Writer:
             self._prepare_to_encode()
             before = self._written
             try:
-                for chunk in _encoded(batch, self._incoming):
+                for chunk in _encoded(batch, self._table_encoder):
                     self._emit(chunk)
             except BaseException as error:
                 if self._written > before:
@@ -148,11 +149,11 @@ class Writer:
             self._forgotten.detach()
 
     @cached_property
-    def _incoming(self) -> Incoming:
-        from tfrkit._tables.incoming import Incoming
+    def _table_encoder(self) -> TableEncoder:
+        from tfrkit._tables.table_encoder import TableEncoder
 
         sequence = self._record == "sequence_example"
-        return Incoming(self._encoder, sequence=sequence, losses=self._losses)
+        return TableEncoder(self._encoder, sequence=sequence, losses=self._losses)
 
     def _refusal(self, index: int, cause: str) -> DataError:
         return DataError(cause, self._output.path, self._written + index)
@@ -204,13 +205,13 @@ def _open_shards(output: Output, compression: str | None, limit: int | None) -> 
     return SizeLimited(output, codec, limit)
 
 
-def _encoded(table: Any, incoming: Incoming) -> Iterator[Chunk]:
+def _encoded(table: Any, encoder: TableEncoder) -> Iterator[Chunk]:
     import pyarrow as pa
 
     if isinstance(table, pa.RecordBatch | pa.Table):
         batches = table.to_batches() if isinstance(table, pa.Table) else [table]
         # Encoding overlaps writing. Not so for a stream, whose source may be tied to its thread.
-        return ordered_map(incoming.encode, _slices(batches), threads=1)
+        return ordered_map(encoder.encode, _slices(batches), threads=1)
     given = type(table).__name__
     if not hasattr(table, "__arrow_c_stream__"):
         raise UsageError(f"write_batch takes an Arrow batch, table or stream, not {given}")
@@ -219,7 +220,7 @@ def _encoded(table: Any, incoming: Incoming) -> Iterator[Chunk]:
     except (pa.ArrowException, OverflowError) as error:
         cause = ": ".join(map(str, reversed(error.args)))
         raise UsageError(f"this {given} cannot be made an Arrow table: {cause}") from None
-    return map(incoming.encode, _slices(stream))
+    return map(encoder.encode, _slices(stream))
 
 
 def _slices(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -14,7 +14,7 @@ from tfrkit._dataset.epoch.plan import Seat, Settings
 from tfrkit._dataset.epoch.sources import open_sources
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import UsageError, import_extra
-from tfrkit._schema.ragged import Ragged
+from tfrkit._parse.ragged import Ragged
 from tfrkit._storage.sizes import parse_size
 
 if TYPE_CHECKING:

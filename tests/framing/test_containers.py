@@ -45,7 +45,7 @@ def image(form):
 
 def hadoop_snappy():
     block = pa.compress(RECORDS, "snappy", asbytes=True)
-    return len(RECORDS).to_bytes(4) + len(block).to_bytes(4) + block
+    return len(RECORDS).to_bytes(4, "big") + len(block).to_bytes(4, "big") + block
 
 
 FOREIGN = {

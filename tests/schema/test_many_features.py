@@ -11,7 +11,7 @@ import tfrkit
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._dataset.statistics import gather_stats
-from tfrkit._schema import measuring
+from tfrkit._stats import measuring
 
 from support.caps import needs_caps, run_capped
 from support.command import TFR

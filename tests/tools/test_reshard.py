@@ -9,7 +9,7 @@ import pytest
 
 import tfrkit
 from tfrkit._native import Chunk
-from tfrkit._tools.shuffle import Shuffle
+from tfrkit._tools.reshard.shuffle import Shuffle
 
 from support.command import tfr
 from support.records import frame, unframe, write_bytes, write_records

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tfrkit._framing.sink import even_counts
 from tfrkit._native import Chunk
-from tfrkit._tools.shuffle import Shuffle
-from tfrkit._tools.spark_shuffle import KeyRanges
+from tfrkit._tools.reshard.shuffle import Shuffle
+from tfrkit._tools.reshard.spark_shuffle import KeyRanges
 
 
 def payloads_of(chunks):

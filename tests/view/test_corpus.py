@@ -7,8 +7,8 @@ import pytest
 import tfrkit
 from tfrkit._dataset.options import Options
 from tfrkit._view.details import details
-from tfrkit._view.library import Library
 from tfrkit._view.pages import page
+from tfrkit._view.served import ServedDataset
 
 from support import needs
 
@@ -22,8 +22,8 @@ FILES = [
 @pytest.mark.filterwarnings("ignore:these records are protobuf messages")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_the_first_records_are_shown_in_brief_and_in_full(path):
-    with Library([str(path)], Options()) as library:
-        split = library.split(None)
+    with ServedDataset([str(path)], Options()) as served:
+        split = served.split(None)
         cards = page(split, 0, 3, None)["records"]
         assert len(cards) == min(3, tfrkit.open(path).count())
         for card in cards:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfrkit._cli.layout import one_line
+from tfrkit._content import waymo
+from tfrkit._content.description import as_text, describe_bytes, size_text
+from tfrkit._parse.spec import dtype_name
 from tfrkit._records.base import FeatureType, RecordType, Row
-from tfrkit._schema import waymo
-from tfrkit._schema.description import as_text, describe_bytes, size_text
-from tfrkit._schema.spec import dtype_name
 
 if TYPE_CHECKING:
     from tfrkit.tfds._declared import Declared

@@ -41,7 +41,8 @@ def command(
     Example: tfr repair damaged.tfrecord -o saved.tfrecord
     """
     # The report lists every range, where the warnings would repeat the first few.
-    with warnings.catch_warnings(action="ignore", category=DamageWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DamageWarning)
         report = repair(paths, out, compression=compression, overwrite=force, **reading)
     if report.faults:
         places = counted(len(report.faults), "place")

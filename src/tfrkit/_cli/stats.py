@@ -18,7 +18,7 @@ from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import counted
 
 if TYPE_CHECKING:
-    from tfrkit._schema.stats import CommonValue, FeatureStats, Histogram, Stats, ValueStats
+    from tfrkit._stats.report import CommonValue, FeatureStats, Histogram, Stats, ValueStats
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _COMMON_SHOWN = 5

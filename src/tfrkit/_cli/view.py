@@ -34,10 +34,10 @@ def command(
     """
     for module in ("starlette", "uvicorn", "PIL"):
         import_extra(module, "view")
-    from tfrkit._view.library import Library
+    from tfrkit._view.served import ServedDataset
     from tfrkit._view.server import Server
 
-    with Library(paths, Options(**reading)) as library, Server(library, host, port) as server:
+    with ServedDataset(paths, Options(**reading)) as served, Server(served, host, port) as server:
         click.echo(server.address)
         say("the viewer is running. Press Ctrl-C to stop it.")
         if not no_browser and _has_desktop():

@@ -10,7 +10,7 @@ from typing import Any
 
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import UsageError
-from tfrkit._schema.parse import Batch, Parser
+from tfrkit._parse.parser import Batch, Parser
 
 
 def parse_batches(reader: Reader, spec: Mapping[str, Any], batch_size: int) -> Iterator[Batch]:

@@ -10,10 +10,10 @@ from tfrkit._dataset.inference import is_sample
 from tfrkit._dataset.reader import Reader
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType
-from tfrkit._schema.measuring import Measures, measure
-from tfrkit._schema.stats import FeatureStats, Stats, feature_stats, value_stats
-from tfrkit._schema.summaries import Summary
 from tfrkit._schema.survey import FeatureLimit
+from tfrkit._stats.measuring import Measures, measure
+from tfrkit._stats.report import FeatureStats, Stats, feature_stats, value_stats
+from tfrkit._stats.summaries import Summary
 
 # Each feature of each chunk has a fixed cost, so small files and chunks are joined.
 _CHUNK_BYTES = 8 << 20

@@ -25,7 +25,7 @@ def claimed_codec(head: bytes | memoryview) -> str | None:
     """The compression whose magic number these bytes start with."""
     if head[:3] == b"\x1f\x8b\x08":
         return "gzip"
-    if len(head) >= 2 and head[0] & 0x8F == 0x08 and int.from_bytes(head[:2]) % 31 == 0:
+    if len(head) >= 2 and head[0] & 0x8F == 0x08 and int.from_bytes(head[:2], "big") % 31 == 0:
         return "zlib"
     return None
 

@@ -71,6 +71,6 @@ def read_varint(data: bytes | memoryview) -> tuple[int, int] | None:
 
 def _is_hadoop_snappy(head: bytes) -> bool:
     """No signature: a block's size, its first piece's compressed size, then Snappy's own size."""
-    block, packed = int.from_bytes(head[:4]), int.from_bytes(head[4:8])
+    block, packed = int.from_bytes(head[:4], "big"), int.from_bytes(head[4:8], "big")
     size, _ = read_varint(head[8:]) or (0, 0)
     return 0 < size <= block < 1 << 30 and size // 32 < packed <= size + size // 6 + 32

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tfrkit._native import BadRecord
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tfrkit._native import Chunk, Decoder, Selection
 
 Row = dict[str, Any]
+Kind = Literal["bytes", "float", "int64"]
 
 
 class Overfull(BadRecord):

@@ -1,1 +1,1 @@
-"""What features hold: inference, statistics and parse specs."""
+"""What features there are."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tfrkit._errors import DataError, place
-
-Kind = Literal["bytes", "float", "int64"]
+from tfrkit._records.base import Kind
+from tfrkit._schema.suggestion import suggest_spec
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,6 @@ class Schema:
 
     def to_spec(self) -> dict[str, Any]:
         """A spec with which `parse` reads every record that this schema describes."""
-        from tfrkit._schema.suggestion import suggest_spec
-
         refuse_mixed(self)
         return suggest_spec(self)
 

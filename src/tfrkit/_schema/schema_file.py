@@ -11,7 +11,8 @@ from typing import Any, get_args
 
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._native import MAX_FEATURES
-from tfrkit._schema.schema import FeatureSchema, Kind, Schema, Sighting
+from tfrkit._records.base import Kind
+from tfrkit._schema.schema import FeatureSchema, Schema, Sighting
 
 MAX_SCHEMA_BYTES = 64 << 20
 _KINDS = get_args(Kind)

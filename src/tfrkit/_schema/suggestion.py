@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfrkit._errors import UsageError
-from tfrkit._schema.schema import FeatureSchema, Schema
-from tfrkit._schema.spec import (
+from tfrkit._parse.spec import (
     DTYPES,
     Feature,
     FixedLenFeature,
@@ -19,7 +17,11 @@ from tfrkit._schema.spec import (
     RaggedFeature,
     VarLenFeature,
     dtype_name,
+    no_features,
 )
+
+if TYPE_CHECKING:
+    from tfrkit._schema.schema import FeatureSchema, Schema
 
 
 def suggest_spec(schema: Schema) -> dict[str, Any]:
@@ -33,13 +35,6 @@ def suggest_spec(schema: Schema) -> dict[str, Any]:
     if lists or schema.record_type == "sequence_example":
         return {"context": features, "feature_lists": lists}
     return dict(features)
-
-
-def no_features(record_type: str) -> UsageError:
-    return UsageError(
-        f"a parse spec reads features, and {record_type} records have none."
-        " Read them as rows or batches."
-    )
 
 
 def _fit_feature(feature: FeatureSchema, schema: Schema) -> Feature:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from tfrkit._errors import DataError
 from tfrkit._native import MAX_FEATURES
-from tfrkit._schema.schema import FeatureSchema, Kind, Schema, Sighting
+from tfrkit._records.base import Kind
+from tfrkit._schema.schema import FeatureSchema, Schema, Sighting
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk, Tally

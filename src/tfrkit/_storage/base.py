@@ -11,9 +11,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from tfrkit._errors import Error, StorageError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 StorageOptions: TypeAlias = Mapping[str, Any] | None
 _Item = TypeVar("_Item")

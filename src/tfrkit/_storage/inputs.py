@@ -202,15 +202,15 @@ class _Search:
                 yield from self._walk(store, entry, below, seen)
 
     def _add_tfds(self, folder: TfdsFolder, relative: str) -> None:
-        folder, windows = folder.choose(self.split)
+        folder, slices = folder.choose(self.split)
         self.tfds.append(folder)
-        files = folder.store.files_named(folder.path, [window.shard_name for window in windows])
-        for window, file in zip(windows, files, strict=True):
+        files = folder.store.files_named(folder.path, [taken.shard_name for taken in slices])
+        for taken, file in zip(slices, files, strict=True):
             if file is None:
-                self.missing.append(join(folder.path, window.shard_name))
+                self.missing.append(join(folder.path, taken.shard_name))
                 continue
-            below = join(relative, window.shard_name)
-            shard = Shard(file, window.start, window.stop, window.length, window.split, below)
+            below = join(relative, taken.shard_name)
+            shard = Shard(file, taken.start, taken.stop, taken.length, taken.split, below)
             self.shards.append(shard)
 
     def _add_shard_set(self, store: Store, folder: str, shard_set: ShardSet, count: int) -> None:

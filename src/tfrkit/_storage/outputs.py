@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Self
+from typing import TYPE_CHECKING
 
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.base import File, Folder, Sink, StorageOptions, join, split_name
@@ -21,6 +21,9 @@ from tfrkit._storage.commit import (
 from tfrkit._storage.files import locate
 from tfrkit._storage.names import ShardSet, parse_shard_set
 from tfrkit._storage.pipes import PipeSink
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class _Transaction(ABC):

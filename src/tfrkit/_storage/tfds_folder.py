@@ -12,7 +12,7 @@ from tfrkit._storage.base import File, Store, join, split_name
 from tfrkit._storage.listing import Entries
 from tfrkit._storage.names import natural_order
 from tfrkit._tfds_info.info import INFO_NAME, DatasetInfo, parse_info
-from tfrkit._tfds_info.splits import Window, resolve_split
+from tfrkit._tfds_info.splits import ShardSlice, resolve_split
 
 _VERSION = r"\d+\.\d+\.\d+"
 
@@ -31,14 +31,14 @@ class TfdsFolder:
         found = self.store.find(join(self.path, name))
         return found.read() if isinstance(found, File) else None
 
-    def choose(self, split: str | None) -> tuple[TfdsFolder, list[Window]]:
+    def choose(self, split: str | None) -> tuple[TfdsFolder, list[ShardSlice]]:
         if split is None and len(self.info.splits) > 1:
             raise UsageError(
                 f"{self.path} has several splits: {', '.join(self.info.splits)}. "
                 "Choose one, or all, with --split (split= in Python)."
             )
-        names, windows = resolve_split(self.info, "all" if split is None else split)
-        return replace(self, splits=names), windows
+        names, slices = resolve_split(self.info, "all" if split is None else split)
+        return replace(self, splits=names), slices
 
 
 def as_tfds_folder(store: Store, location: str, entries: Entries) -> TfdsFolder | None:

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 
 from tfrkit._errors import DataError, Error
 from tfrkit._storage.files import on_disk
-from tfrkit._tables.incoming import holds_sequences
 from tfrkit._tables.source import BLOCK_BYTES, Seekable, TableSource, most_rows
+from tfrkit._tables.table_encoder import holds_sequences
 
 if TYPE_CHECKING:
     from tfrkit._native import Selection

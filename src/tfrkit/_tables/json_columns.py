@@ -16,11 +16,11 @@ from tfrkit._native import BadRecord
 from tfrkit._tables.json_values import Decimal, Empty
 from tfrkit._tables.layout import LIST_KEY, NAME_KEY
 from tfrkit._tables.losses import Losses
-from tfrkit._tables.nesting import Leaf, Level, row_of
+from tfrkit._tables.nesting import FlatColumn, Level, row_of
 from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT
 
 if TYPE_CHECKING:
-    from tfrkit._schema.schema import Kind
+    from tfrkit._records.base import Kind
 
 MAX_DEPTH = 100
 _KINDS: dict[type, Kind] = {
@@ -95,7 +95,7 @@ class JsonColumns:
             if feature.levels > 1:
                 metadata[LIST_KEY] = "true"
                 cells = cells if cells.levels else _opened(cells)
-            array = Leaf(cells.name, cells.levels, _values(cells, feature.kinds)).array()
+            array = FlatColumn(cells.name, cells.levels, _values(cells, feature.kinds)).array()
             yield pa.field("", array.type, metadata=metadata), array
 
     def _flat_cells(self, rows: list[dict[str, Any]]) -> Iterator[_Cells]:

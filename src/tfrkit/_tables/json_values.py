@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from tfrkit._schema.schema import Kind
+from tfrkit._records.base import Kind
 
 
 class Decimal(str):

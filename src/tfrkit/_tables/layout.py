@@ -17,8 +17,8 @@ from tfrkit._schema.schema import refuse_mixed
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk, Columns
-    from tfrkit._records.base import FeatureType, StructType
-    from tfrkit._schema.schema import FeatureSchema, Kind, Schema
+    from tfrkit._records.base import FeatureType, Kind, StructType
+    from tfrkit._schema.schema import FeatureSchema, Schema
 
 NO_KIND_COLUMN = "_tfrkit_no_kind"
 NO_KIND_TYPE = pa.list_(pa.string())

@@ -41,7 +41,7 @@ def row_of(levels: tuple[Level, ...], index: int) -> int:
 
 
 @dataclass(frozen=True)
-class Leaf:
+class FlatColumn:
     """What one feature is made from. The outermost level is first."""
 
     name: str
@@ -54,7 +54,7 @@ class Leaf:
         index = None if nulls is None else first_true(nulls)
         return None if index is None else row_of(self.levels[:-1], index)
 
-    def flattened(self) -> Leaf:
+    def flattened(self) -> FlatColumn:
         """With the two innermost levels made one, row-major."""
         *others, outer, inner = self.levels
         merged = Level(inner.offsets[outer.offsets], outer.nulls, outer.is_fixed and inner.is_fixed)
@@ -67,7 +67,7 @@ class Leaf:
         return array
 
 
-def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterator[Leaf]:
+def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterator[FlatColumn]:
     """A struct gives a leaf for each field, also within lists, where they run in parallel."""
     if (simpler := unwrapped(array)) is not None:
         yield from leaves(name, simpler, levels)
@@ -77,7 +77,7 @@ def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterat
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from leaves(f"{name}/{field.name}", child, levels)
     else:
-        yield Leaf(name, levels, array)
+        yield FlatColumn(name, levels, array)
 
 
 def unwrapped(array: pa.Array) -> pa.Array | None:

@@ -15,7 +15,7 @@ _FORMS = "write NAME, NAME[:100], NAME[10%:20%] or NAME[2shard], joined with +"
 
 
 @dataclass(frozen=True)
-class Window:
+class ShardSlice:
     """Records `start` to `stop` of a shard that holds `length`. No `stop` means to its end."""
 
     split: str
@@ -25,10 +25,10 @@ class Window:
     length: int | None
 
 
-def resolve_split(info: DatasetInfo, expression: str) -> tuple[tuple[str, ...], list[Window]]:
-    """The names of the splits that `expression` uses, and its windows in reading order."""
+def resolve_split(info: DatasetInfo, expression: str) -> tuple[tuple[str, ...], list[ShardSlice]]:
+    """The names of the splits that `expression` uses, and its slices in reading order."""
     names: list[str] = []
-    windows: list[Window] = []
+    slices: list[ShardSlice] = []
     for term in expression.replace(" ", "").split("+"):
         match = re.fullmatch(_TERM, term)
         if not match:
@@ -36,10 +36,10 @@ def resolve_split(info: DatasetInfo, expression: str) -> tuple[tuple[str, ...], 
         for split in _named(info, match["name"], sliced=match["slice"] is not None):
             names.append(split.name)
             try:
-                windows += _windows(split, match["slice"])
+                slices += _slices(split, match["slice"])
             except ValueError as error:
                 raise UsageError(f"split {term!r}: {error}.") from error
-    return tuple(dict.fromkeys(names)), windows
+    return tuple(dict.fromkeys(names)), slices
 
 
 def _named(info: DatasetInfo, name: str, *, sliced: bool) -> list[SplitInfo]:
@@ -52,11 +52,11 @@ def _named(info: DatasetInfo, name: str, *, sliced: bool) -> list[SplitInfo]:
     return list(info.splits.values())
 
 
-def _windows(split: SplitInfo, selector: str | None) -> Iterator[Window]:
+def _slices(split: SplitInfo, selector: str | None) -> Iterator[ShardSlice]:
     lengths = split.shard_lengths
     if selector is None:
         for index, name in enumerate(split.shard_names):
-            yield Window(split.name, name, 0, None, lengths[index] if lengths else None)
+            yield ShardSlice(split.name, name, 0, None, lengths[index] if lengths else None)
         return
     if lengths is None:
         raise ValueError("dataset_info.json gives no shard lengths, so it cannot be sliced")
@@ -64,7 +64,7 @@ def _windows(split: SplitInfo, selector: str | None) -> Iterator[Window]:
     for name, length in zip(split.shard_names, lengths, strict=True):
         first, last = max(start, 0), min(stop, length)
         if first < last:
-            yield Window(split.name, name, first, last if last < length else None, length)
+            yield ShardSlice(split.name, name, first, last if last < length else None, length)
         start, stop = start - length, stop - length
 
 

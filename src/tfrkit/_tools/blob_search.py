@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfrkit._content.blobs import Blob, identify
+from tfrkit._content.description import as_text, is_short_text
+from tfrkit._content.raw_shapes import RawShape, raw_shape
 from tfrkit._errors import DataError
 from tfrkit._records.base import Row
 from tfrkit._records.fields import leaves
-from tfrkit._schema.blobs import Blob, identify
-from tfrkit._schema.description import as_text, is_short_text
-from tfrkit._schema.raw_shapes import RawShape, raw_shape
 from tfrkit._tools.contents import Contents, Path, name_of, walk
 
 # Up to this size, binary data is taken for an id or a hash.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Unpack
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType
 from tfrkit._storage.inputs import Paths, find_inputs, listed
 from tfrkit._tools.diff_records import ABSENT, canonical, differing_features, summary
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _MOST_DIFFERENCES = 20
 _DIGEST_BYTES = 16

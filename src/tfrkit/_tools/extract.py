@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from tfrkit._tools.contents import Contents, Path, contents_of, is_listed, name_
 from tfrkit._tools.extract_names import Names
 from tfrkit._tools.json_form import for_json
 from tfrkit.tfds._declared import Declared, declared
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _METADATA = "metadata.jsonl"
 _FILE_NAME = "file_name"

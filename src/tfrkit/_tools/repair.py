@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
@@ -20,6 +20,9 @@ from tfrkit._storage.names import parse_shard_set
 from tfrkit._storage.outputs import Output, OutputFolder
 from tfrkit._tools.copying import check_copying, copy_in_order, require_tfrecord
 from tfrkit._tools.repair_tfds import check_whole_splits, copy_metadata
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _FILE_SUFFIX = r"\.(tfrecords?|tfrec|tfr|records?|gz|zlib)$"
 _Path = str | os.PathLike[str]

@@ -80,11 +80,11 @@ class _TableReader(Reader):
         return self._encoded(meter), meter, self.skip
 
     def _encoded(self, meter: Meter) -> Iterator[Item]:
-        from tfrkit._tables.incoming import Incoming
         from tfrkit._tables.source import blaming_rows
+        from tfrkit._tables.table_encoder import TableEncoder
 
         source, sequence = self._source, self.options.record == "sequence_example"
-        incoming = Incoming(
+        encoder = TableEncoder(
             Encoder(sequence=sequence),
             sequence=sequence,
             selection=source.selection,
@@ -94,6 +94,6 @@ class _TableReader(Reader):
             origin, first = Origin(file.path), 0
             for batch in source.batches(file, meter.task):
                 with blaming_rows(file, first):
-                    chunk = incoming.encode(batch)
+                    chunk = encoder.encode(batch)
                 yield Chunk(chunk.payloads(), origin, first)
                 first += len(chunk)

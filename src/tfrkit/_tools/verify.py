@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
-from typing import Unpack
+from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._errors import Fault, StorageError, counted
@@ -19,6 +19,9 @@ from tfrkit._storage.inputs import Inputs, Paths, Shard, find_inputs
 from tfrkit._threads import ordered_map
 from tfrkit._tools.keywords import refuse
 from tfrkit._tools.verify_payloads import PayloadCheck
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _MOST_PAYLOAD_FAULTS = 1000
 # A smaller file is checked sooner than threads of its own can be started.

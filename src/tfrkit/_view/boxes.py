@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._errors import counted
-from tfrkit._view.record import Record
+from tfrkit._view.record import OpenedRecord
 from tfrkit._view.texts import labels_of
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -36,7 +36,7 @@ class Boxes:
             self.drawn.append({"edges": edges[at].tolist(), "label": labels[at] if labels else ""})
 
 
-def find_boxes(record: Record, size: tuple[int, int] | None) -> Boxes:
+def find_boxes(record: OpenedRecord, size: tuple[int, int] | None) -> Boxes:
     """For a picture of this width and height."""
     boxes = Boxes()
     scale = np.array((size or (np.nan, np.nan)) * 2)
@@ -50,7 +50,7 @@ def find_boxes(record: Record, size: tuple[int, int] | None) -> Boxes:
     return boxes
 
 
-def stated_size(record: Record) -> tuple[int, int] | None:
+def stated_size(record: OpenedRecord) -> tuple[int, int] | None:
     """The size that a detection record gives for its picture."""
     sides = [record.contents.features.get(f"image/{side}", ()) for side in ("width", "height")]
     sizes = [np.ravel(side) for side in sides if _is_numbers(side)]
@@ -72,7 +72,7 @@ def _reordered(values: NDArray[Any], order: str, scale: NDArray[Any]) -> NDArray
     return edges if order.startswith("REL_") else edges / scale
 
 
-def _declared_labels(record: Record, group: tuple[str, ...]) -> list[str]:
+def _declared_labels(record: OpenedRecord, group: tuple[str, ...]) -> list[str]:
     """Of the class labels beside the boxes, the one called `label`, or else the first."""
     features, leaves = record.contents.features, record.annotations.leaves.values()
     beside = [leaf for leaf in leaves if leaf.path[:-1] == group and leaf.key in features]
@@ -81,7 +81,7 @@ def _declared_labels(record: Record, group: tuple[str, ...]) -> list[str]:
     return labels_of(record, chosen.key) if chosen else []
 
 
-def _add_by_keys(boxes: Boxes, record: Record, prefix: str, scale: NDArray[Any]) -> None:
+def _add_by_keys(boxes: Boxes, record: OpenedRecord, prefix: str, scale: NDArray[Any]) -> None:
     sides: list[Any] = [record.contents.features.get(f"{prefix}bbox/{side}") for side in _SIDES]
     if all(side is None for side in sides):
         return

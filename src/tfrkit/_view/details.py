@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._content import waymo
+from tfrkit._content.description import size_text
 from tfrkit._records.tensor_codec import find_tensor
-from tfrkit._schema import waymo
-from tfrkit._schema.description import size_text
 from tfrkit._tools.contents import Path, is_listed, name_of, walk
 from tfrkit._view.plots import plot
-from tfrkit._view.record import Record, key_of
-from tfrkit._view.stage import reels
+from tfrkit._view.record import OpenedRecord, key_of
+from tfrkit._view.reels import reels
 from tfrkit._view.texts import blob_text, brief, scalar_text
 
 Node = dict[str, Any]
@@ -28,7 +28,7 @@ _MOST_CHARACTERS = 20_000
 _LEAST_PLOTTED = 17
 
 
-def details(record: Record) -> dict[str, Any]:
+def details(record: OpenedRecord) -> dict[str, Any]:
     features, steps = record.contents.features, record.contents.steps
     arrays = {name: value for name, value in features.items() if getattr(value, "ndim", 0) == 1}
     shapes = waymo.true_shapes(arrays)
@@ -72,7 +72,7 @@ def _stacked(steps: Any) -> Any:
     return steps
 
 
-def _track(record: Record, name: str, steps: Any) -> dict[str, Any]:
+def _track(record: OpenedRecord, name: str, steps: Any) -> dict[str, Any]:
     stacked = _stacked(steps)
     drawn = plot(stacked) if _is_array(stacked) and stacked.dtype != bool else None
     return {
@@ -86,7 +86,7 @@ def _track(record: Record, name: str, steps: Any) -> dict[str, Any]:
 class _Tree:
     """A node has `children`, `items` (text and blobs) or `numbers`, and `count` of them in all."""
 
-    record: Record
+    record: OpenedRecord
     in_steps: bool
 
     def node(self, name: str, path: Path, value: Any) -> Node:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._content.blobs import Blob
 from tfrkit._records.tensor_codec import find_tensor
-from tfrkit._schema.blobs import Blob
 from tfrkit._tfds_info.leaf import Leaf
 from tfrkit._tools.blob_search import FoundBlob, find_blobs
 from tfrkit._tools.contents import Contents, Path, name_of, walk

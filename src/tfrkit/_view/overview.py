@@ -1,37 +1,37 @@
-"""The dataset as a whole, as far as the census has come."""
+"""The dataset as a whole, as far as it has been counted."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
+from tfrkit._content.description import size_text
 from tfrkit._records.base import FeatureType
-from tfrkit._schema.description import size_text
 from tfrkit._schema.schema import FeatureSchema
-from tfrkit._schema.stats import CommonValue, FeatureStats, ValueStats
-from tfrkit._view.library import Library
+from tfrkit._stats.report import CommonValue, FeatureStats, ValueStats
+from tfrkit._view.served import ServedDataset
 from tfrkit._view.split import Split
 from tfrkit._view.texts import rough_text
 
 _MOST_LISTED = 1000
 
 
-def overview(library: Library, split: Split, *, with_features: bool) -> dict[str, Any]:
+def overview(served: ServedDataset, split: Split, *, with_features: bool) -> dict[str, Any]:
     """Without the features and files, it is small enough to ask for often."""
-    census, splits = split.census, library.splits.values()
+    totals, splits = split.totals, served.splits.values()
     # First, so that what follows is at least as new.
-    is_finished = all(each.census.is_finished for each in splits)
-    damage = [*library.missing, *library.reader.damage]
+    is_finished = all(each.totals.is_finished for each in splits)
+    damage = [*served.missing, *served.reader.damage]
     summary = {
         "finished": is_finished,
-        "title": library.title,
-        "recordType": library.reader.decoding.record_type.name,
+        "title": served.title,
+        "recordType": served.reader.decoding.record_type.name,
         "split": split.name,
         "splits": [each.name for each in splits],
-        "counted": census.is_counted,
-        "records": sum(census.counts),
-        "measured": census.stats.records if census.stats else 0,
-        "error": census.error,
+        "counted": totals.is_counted,
+        "records": sum(totals.counts),
+        "measured": totals.stats.records if totals.stats else 0,
+        "error": totals.error,
         "faults": len(damage),
     }
     if not with_features:
@@ -47,8 +47,8 @@ def overview(library: Library, split: Split, *, with_features: bool) -> dict[str
 
 
 def _files(split: Split) -> Iterator[dict[str, Any]]:
-    is_counted = split.census.is_counted
-    for part, count in zip(split.reader.parts, split.census.counts, strict=True):
+    is_counted = split.totals.is_counted
+    for part, count in zip(split.reader.parts, split.totals.counts, strict=True):
         file = part.shard.file
         yield {
             "path": file.path,
@@ -59,7 +59,7 @@ def _files(split: Split) -> Iterator[dict[str, Any]]:
 
 
 def _features(split: Split) -> Iterator[dict[str, Any]]:
-    stats, schema = split.census.stats, split.census.schema
+    stats, schema = split.totals.stats, split.totals.schema
     if stats is None:
         return
     has_features = isinstance(split.reader.decoding.record_type, FeatureType)

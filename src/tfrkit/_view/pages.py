@@ -6,10 +6,10 @@ import time
 from contextlib import closing
 from typing import Any
 
-from tfrkit._view.record import Record
+from tfrkit._view.record import OpenedRecord
+from tfrkit._view.reels import reels
 from tfrkit._view.search import Filter, Search
 from tfrkit._view.split import Split
-from tfrkit._view.stage import reels
 from tfrkit._view.texts import brief
 
 _PAGE_BYTES = 24 << 20
@@ -38,7 +38,7 @@ def page(split: Split, start: int, count: int, wanted: Filter | None) -> dict[st
     return {"records": cards, "next": None, "full": False}
 
 
-def _card(record: Record) -> dict[str, Any]:
+def _card(record: OpenedRecord) -> dict[str, Any]:
     values = sorted(record.contents.by_name().items())
     cover = next(iter(reels(record)), None)
     return {

@@ -16,7 +16,7 @@ from tfrkit._view.media import Media, find_media
 
 
 @dataclass(frozen=True)
-class Record:
+class OpenedRecord:
     """One that does not decode has an `error`, and its payload as its only feature."""
 
     number: int
@@ -37,7 +37,9 @@ class Record:
         return {key_of(each.in_steps, each.path, each.inner): each for each in found}
 
 
-def open_record(number: int, single: Chunk, decoding: Decoding, annotations: Annotations) -> Record:
+def open_record(
+    number: int, single: Chunk, decoding: Decoding, annotations: Annotations
+) -> OpenedRecord:
     results, error = decoding.attempt(lambda kind, chunk: list(kind.rows(chunk)), single)
     decoding.report_unknown_fields()
     if error:
@@ -45,7 +47,7 @@ def open_record(number: int, single: Chunk, decoding: Decoding, annotations: Ann
     else:
         contents = annotations.contents(results[0][0], decoding.record_type)
     where = place_text(single.place(0))
-    return Record(
+    return OpenedRecord(
         number, where, single.nbytes, contents, annotations, str(error) if error else None
     )
 

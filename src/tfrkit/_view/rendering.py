@@ -14,7 +14,7 @@ from PIL import Image
 from tfrkit._errors import DataError, UsageError
 from tfrkit._tools.json_form import for_json
 from tfrkit._view.media import Media, oversize
-from tfrkit._view.record import Record, value_at
+from tfrkit._view.record import OpenedRecord, value_at
 
 _BROWSER_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WebP")
 _CONVERTED_FORMATS = ("TIFF", "JPEG2000", "AVIF")
@@ -28,7 +28,7 @@ class Body(NamedTuple):
     file_name: str | None = None
 
 
-def rendered(record: Record, key: str, *, shown: bool) -> Body:
+def rendered(record: OpenedRecord, key: str, *, shown: bool) -> Body:
     """The value as it is stored or, if `shown`, as a picture or sound."""
     media = record.media.get(key)
     if media and shown and media.kind != "other":
@@ -44,7 +44,7 @@ def rendered(record: Record, key: str, *, shown: bool) -> Body:
     return Body(json.dumps(for_json(value)).encode(), "text/plain")
 
 
-def _download(record: Record, data: bytes, suffix: str) -> Body:
+def _download(record: OpenedRecord, data: bytes, suffix: str) -> Body:
     return Body(data, "application/octet-stream", f"record-{record.number}{suffix}")
 
 

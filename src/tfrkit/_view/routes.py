@@ -15,19 +15,19 @@ from starlette.staticfiles import StaticFiles
 
 from tfrkit._errors import Error, UsageError
 from tfrkit._view.details import details
-from tfrkit._view.library import Library
 from tfrkit._view.overview import overview
 from tfrkit._view.pages import page
 from tfrkit._view.rendering import rendered
 from tfrkit._view.search import Filter
+from tfrkit._view.served import ServedDataset
 
 _STATIC = Path(__file__).with_name("static")
 _MOST_RECORDS = 100
 
 
-def application(library: Library) -> Starlette:
-    def route(path: str, answer: Callable[[Library, Request], Response]) -> Route:
-        return Route(path, lambda request: answer(library, request))
+def application(served: ServedDataset) -> Starlette:
+    def route(path: str, answer: Callable[[ServedDataset, Request], Response]) -> Route:
+        return Route(path, lambda request: answer(served, request))
 
     return Starlette(
         routes=[
@@ -42,29 +42,29 @@ def application(library: Library) -> Starlette:
     )
 
 
-def _overview(library: Library, request: Request) -> Response:
-    library.start_census()
-    split = library.split(request.query_params.get("split"))
-    return _json(overview(library, split, with_features="features" in request.query_params))
+def _overview(served: ServedDataset, request: Request) -> Response:
+    served.start_totals()
+    split = served.split(request.query_params.get("split"))
+    return _json(overview(served, split, with_features="features" in request.query_params))
 
 
-def _page(library: Library, request: Request) -> Response:
+def _page(served: ServedDataset, request: Request) -> Response:
     query = request.query_params
     wanted = None
     if "feature" in query:
         wanted = Filter(query["feature"], query.get("test", "is"), query.get("value", ""))
     count = min(_number(request, "count") or _MOST_RECORDS, _MOST_RECORDS)
-    return _json(page(library.split(query.get("split")), _number(request, "start"), count, wanted))
+    return _json(page(served.split(query.get("split")), _number(request, "start"), count, wanted))
 
 
-def _record(library: Library, request: Request) -> Response:
-    split = library.split(request.query_params.get("split"))
+def _record(served: ServedDataset, request: Request) -> Response:
+    split = served.split(request.query_params.get("split"))
     return _json(details(split.record(_number(request, "record"))))
 
 
-def _value(library: Library, request: Request) -> Response:
+def _value(served: ServedDataset, request: Request) -> Response:
     query = request.query_params
-    record = library.split(query.get("split")).record(_number(request, "record"))
+    record = served.split(query.get("split")).record(_number(request, "record"))
     body, media_type, file_name = rendered(record, query.get("key", ""), shown="shown" in query)
     headers = {"Cache-Control": "private, max-age=3600"}
     if file_name:

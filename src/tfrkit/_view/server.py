@@ -6,14 +6,17 @@ import os
 import secrets
 import socket
 from contextlib import suppress
-from typing import Self
+from typing import TYPE_CHECKING
 
 import uvicorn
 
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._view.guard import Guard
-from tfrkit._view.library import Library
 from tfrkit._view.routes import application
+from tfrkit._view.served import ServedDataset
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 _SECONDS_TO_FINISH = 2
@@ -22,11 +25,11 @@ _SECONDS_TO_FINISH = 2
 class Server:
     """It listens as soon as it is made, so `address` can be opened before `run` is called."""
 
-    def __init__(self, library: Library, host: str, port: int) -> None:
+    def __init__(self, served: ServedDataset, host: str, port: int) -> None:
         self._socket = _listen(host, port)
         token, is_open = secrets.token_urlsafe(24), host in _EVERY_ADDRESS
         name = socket.gethostname() if is_open else host
-        self._app = Guard(application(library), token, name, any_address=is_open)
+        self._app = Guard(application(served), token, name, any_address=is_open)
         authority = f"[{name}]" if ":" in name else name
         self.address = f"http://{authority}:{self._socket.getsockname()[1]}/?token={token}"
 

@@ -13,8 +13,8 @@ from tfrkit._errors import UsageError
 from tfrkit._framing.parts import Meter
 from tfrkit._native import Chunk
 from tfrkit._view.annotations import Annotations
-from tfrkit._view.census import Census
-from tfrkit._view.record import Record, open_record
+from tfrkit._view.record import OpenedRecord, open_record
+from tfrkit._view.totals import Totals
 
 # A page's pictures are asked for one by one, just after the page.
 _CACHED_BYTES = 40 << 20
@@ -24,19 +24,19 @@ _CACHED_RECORDS = 256
 class Split:
     def __init__(self, name: str, reader: Reader, annotations: Annotations) -> None:
         self.name, self.reader, self.annotations = name, reader, annotations
-        self.census = Census(reader)
-        self._recent: OrderedDict[int, Record] = OrderedDict()
+        self.totals = Totals(reader)
+        self._recent: OrderedDict[int, OpenedRecord] = OrderedDict()
         self._lock = threading.Lock()
 
     def chunks_from(self, start: int) -> Generator[Chunk, None, None]:
-        """Damage is passed over in silence here, since the census reports it."""
-        parts, first = self.census.parts_from(start)
+        """Damage is passed over in silence here, since the count reports it."""
+        parts, first = self.totals.parts_from(start)
         with closing(read_parts(parts, self.reader.options.framing, Meter())) as items:
             for item in windowed(items, start - first, None):
                 if isinstance(item, Chunk):
                     yield item
 
-    def record(self, number: int) -> Record:
+    def record(self, number: int) -> OpenedRecord:
         with self._lock:
             if number in self._recent:
                 self._recent.move_to_end(number)
@@ -46,7 +46,7 @@ class Split:
                 return self.opened(number, chunk[:1])
         raise UsageError(f"there is no record {number:,}.")
 
-    def opened(self, number: int, single: Chunk) -> Record:
+    def opened(self, number: int, single: Chunk) -> OpenedRecord:
         """Decodes a chunk of one record, and keeps it for a while."""
         record = open_record(number, single, self.reader.decoding, self.annotations)
         with self._lock:

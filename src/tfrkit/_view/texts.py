@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from tfrkit._content.description import as_text, describe_bytes, size_text
 from tfrkit._records.base import Row
-from tfrkit._schema.description import as_text, describe_bytes, size_text
 from tfrkit._tools.contents import walk
-from tfrkit._view.record import Record
+from tfrkit._view.record import OpenedRecord
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _BRIEF_VALUES = 8
@@ -44,7 +44,7 @@ def blob_text(data: bytes, beside: Row, name: str) -> str | None:
     return f"{size_text(len(data))}: {data[:_HEX_BYTES].hex(' ')}{more}"
 
 
-def scalar_text(record: Record, name: str, value: Any) -> str:
+def scalar_text(record: OpenedRecord, name: str, value: Any) -> str:
     if isinstance(value, bytes):
         return blob_text(value, record.contents.features, name) or value.decode()
     if value is None:
@@ -58,12 +58,12 @@ def scalars(value: Any) -> Iterator[Any]:
         yield from found.flat if isinstance(found, np.ndarray) else [found]
 
 
-def labels_of(record: Record, name: str) -> list[str]:
+def labels_of(record: OpenedRecord, name: str) -> list[str]:
     values = record.contents.features.get(name)
     return [] if values is None else [scalar_text(record, name, each) for each in scalars(values)]
 
 
-def brief(record: Record, name: str, value: Any) -> dict[str, Any]:
+def brief(record: OpenedRecord, name: str, value: Any) -> dict[str, Any]:
     """The first few values on one line, and how many there are."""
     first = list(islice(scalars(value), _BRIEF_VALUES))
     count = sum(getattr(found, "size", 1) for _, found, _ in walk(value))
@@ -78,7 +78,7 @@ def brief(record: Record, name: str, value: Any) -> dict[str, Any]:
     return {"text": text, "count": count, "style": style}
 
 
-def _style(record: Record, name: str, first: list[Any]) -> str:
+def _style(record: OpenedRecord, name: str, first: list[Any]) -> str:
     if not first or first[0] is None:
         return "none"
     if isinstance(first[0], bytes):

@@ -35,7 +35,8 @@ def tell(message: object, *_: object, **__: object) -> None:
 @contextmanager
 def in_spark_terms() -> Iterator[None]:
     """Also tells every warning: a worker outlives its job, and Python would tell each only once."""
-    with warnings.catch_warnings(action="always", category=UserWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
         warnings.showwarning = tell
         try:
             yield

@@ -9,7 +9,8 @@ from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from tfrkit._errors import UsageError
-from tfrkit._schema.schema import FeatureSchema, Kind, Schema
+from tfrkit._records.base import Kind
+from tfrkit._schema.schema import FeatureSchema, Schema
 from tfrkit._tables.layout import LIST_KEY, NAME_KEY, NO_KIND_COLUMN, NULL_KEY
 
 _OUR_KEYS = [key.decode() for key in (NULL_KEY, NAME_KEY, LIST_KEY)]

@@ -19,7 +19,7 @@ from tfrkit._storage.base import File, Folder, join
 from tfrkit._storage.commit import install, missing_folders
 from tfrkit._storage.files import locate
 from tfrkit._storage.local import LocalFile
-from tfrkit._tables.incoming import Incoming, holds_sequences
+from tfrkit._tables.table_encoder import TableEncoder, holds_sequences
 from tfrkit._tables.values import first_true
 from tfrkit.spark._messages import tell
 from tfrkit.spark._schemas import to_arrow
@@ -61,7 +61,8 @@ class FolderWriter(DataSourceArrowWriter):
             raise UsageError("the recordType ByteArray takes one column, of the type binary.")
 
     def write(self, iterator: Iterator[pa.RecordBatch]) -> _Written:
-        with warnings.catch_warnings(record=True, action="always", category=LossWarning) as told:
+        with warnings.catch_warnings(record=True) as told:
+            warnings.simplefilter("always", LossWarning)
             chunks = self._encoded(iterator)
             first = next(chunks, None)
             file = self._staging.write(chain([first], chunks), self._compression) if first else None
@@ -70,8 +71,8 @@ class FolderWriter(DataSourceArrowWriter):
 
     def _encoded(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Chunk]:
         sequence = self._record == "sequence_example"
-        incoming = Incoming(Encoder(sequence=sequence), sequence=sequence)
-        encode = _payloads if self._record == "raw" else incoming.encode
+        encoder = TableEncoder(Encoder(sequence=sequence), sequence=sequence)
+        encode = _payloads if self._record == "raw" else encoder.encode
         rows = 0
         for batch in filter(len, batches):
             pairs = zip(self._schema, batch.schema.types, strict=True)

@@ -13,8 +13,8 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, counted
 from tfrkit._native import Chunk
+from tfrkit._parse.spec import DTYPES, FixedLenFeature
 from tfrkit._schema.schema import FeatureSchema, Schema
-from tfrkit._schema.spec import DTYPES, FixedLenFeature
 from tfrkit._schema.suggestion import suggest_spec
 from tfrkit._storage.base import join
 from tfrkit._storage.inputs import Inputs
@@ -149,7 +149,8 @@ class Declared:
 
         reader = Reader(self._inputs, Options(record="example", on_damage="skip"))
         # The pass that made the schema has told of any damage, and of unknown fields.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return set().union(*reader.window(0, schema.records).decode(misfits))
 
     def _split_sizes(self) -> dict[str, dict[str, int | None]]:

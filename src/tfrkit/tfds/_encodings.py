@@ -11,9 +11,9 @@ from isal import isal_zlib
 from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 
+from tfrkit._content.blobs import identify
 from tfrkit._errors import counted
 from tfrkit._native import MAX_RECORD_BYTES
-from tfrkit._schema.blobs import identify
 from tfrkit._tfds_info.leaf import Leaf, Shape
 from tfrkit.tfds._images import decode_images
 from tfrkit.tfds._values import (

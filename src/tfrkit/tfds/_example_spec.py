@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tfrkit._errors import Error
-from tfrkit._schema.schema import Kind
-from tfrkit._schema.spec import DTYPES, FixedLenFeature, FixedLenSequenceFeature, as_dtype
+from tfrkit._parse.spec import DTYPES, FixedLenFeature, FixedLenSequenceFeature, as_dtype
+from tfrkit._records.base import Kind
 from tfrkit._tfds_info.leaf import Leaf
 
 FLAT_VALUES = "ragged_flat_values"

@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex, overload
 import numpy as np
 
 from tfrkit._errors import counted
-from tfrkit._schema.ragged import Ragged
+from tfrkit._parse.ragged import Ragged
 
 Item = dict[str, Any]
 _FETCHED_AT_ONCE = 32

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._errors import LossWarning, UsageError
-from tfrkit._schema.ragged import splits_of
+from tfrkit._parse.ragged import splits_of
 from tfrkit._threads import ordered_map
 from tfrkit.tfds._items import Item, Items
 from tfrkit.tfds._jobs import on_threads

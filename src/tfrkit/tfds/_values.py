@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._errors import counted
-from tfrkit._schema.ragged import Ragged, splits_of
-from tfrkit._schema.spec import as_dtype
+from tfrkit._parse.ragged import Ragged, splits_of
+from tfrkit._parse.spec import as_dtype
 from tfrkit._tfds_info.leaf import Leaf, Shape
 from tfrkit.tfds._example_spec import FLAT_VALUES, row_lengths_name, stored_kind
 

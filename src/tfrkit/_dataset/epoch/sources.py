@@ -23,8 +23,8 @@ from tfrkit._dataset.splitting import count_records
 from tfrkit._errors import UsageError
 from tfrkit._framing.index import listed_count
 from tfrkit._native import Chunk
-from tfrkit._schema.parse import Batch, Parser
-from tfrkit._schema.ragged import Ragged
+from tfrkit._parse.parser import Batch, Parser
+from tfrkit._parse.ragged import Ragged
 
 _FETCH_SECONDS = 0.02
 _SOURCES = "paths, a dataset, or a list of (source, weight) pairs"

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._native import BadRecord
-from tfrkit._schema.ragged import Ragged, splits_of
-from tfrkit._schema.spec import RaggedFeature
+from tfrkit._parse.ragged import Ragged, splits_of
+from tfrkit._parse.spec import RaggedFeature
 
 # Row ids can ask for empty rows that no byte of the record stands for.
 MAX_EMPTY_ROWS = 1 << 24

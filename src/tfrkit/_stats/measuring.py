@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrkit._records.base import FeatureType, RecordType, Row, StructType
-from tfrkit._schema.schema import Kind
-from tfrkit._schema.summaries import Summary
+from tfrkit._records.base import FeatureType, Kind, RecordType, Row, StructType
 from tfrkit._schema.survey import FeatureLimit
+from tfrkit._stats.summaries import Summary
 
 if TYPE_CHECKING:
     import pyarrow as pa

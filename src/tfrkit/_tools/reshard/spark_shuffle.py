@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._native import Chunk
-from tfrkit._tools.shuffle import Sorter, unframed
+from tfrkit._tools.reshard.shuffle import Sorter, unframed
 
 _Keys = NDArray[np.uint64]
 # Some of one shard's records, as they cross the network: their keys, and themselves framed.

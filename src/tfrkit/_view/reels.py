@@ -6,13 +6,13 @@ from typing import Any
 
 from tfrkit._view.boxes import find_boxes, stated_size
 from tfrkit._view.media import Media, oversize
-from tfrkit._view.record import Record
+from tfrkit._view.record import OpenedRecord
 
 # Where a record has several pictures, its boxes belong to this one.
 _MAIN_NAMES = ("image/encoded", "image")
 
 
-def reels(record: Record) -> list[dict[str, Any]]:
+def reels(record: OpenedRecord) -> list[dict[str, Any]]:
     """The main picture comes first, with the boxes. They get a blank one if there is none."""
     groups: dict[tuple[bool, str], list[tuple[str, Media]]] = {}
     for key, media in record.media.items():

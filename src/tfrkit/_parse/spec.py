@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tfrkit._errors import UsageError
-from tfrkit._schema.schema import Kind
+from tfrkit._records.base import Kind
 
 DTYPES: dict[Kind, np.dtype[Any]] = {
     "bytes": np.dtype(object),
@@ -127,3 +127,10 @@ class RaggedFeature(_Feature):
 
 
 Feature = FixedLenFeature | FixedLenSequenceFeature | VarLenFeature | RaggedFeature
+
+
+def no_features(record_type: str) -> UsageError:
+    return UsageError(
+        f"a parse spec reads features, and {record_type} records have none."
+        " Read them as rows or batches."
+    )

@@ -6,7 +6,7 @@ import os
 import warnings
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
@@ -17,6 +17,9 @@ from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import Output
 from tfrkit._storage.sizes import parse_size
 from tfrkit._tools.copying import check_copying, copy_in_order, tfrecord_chunks
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def reshard(
         codec = choose_compression(compression, output.path)
         if spark is not None:
             import_extra("pyspark", "spark")
-            from tfrkit._tools.spark_reshard import reshard_with_spark
+            from tfrkit._tools.reshard.on_spark import reshard_with_spark
 
             counts = reshard_with_spark(
                 reader, output, spark, shuffle=shuffle, seed=seed, memory=budget, compression=codec
@@ -89,7 +92,7 @@ def _check_seed(seed: object, shuffle: bool) -> None:
 def _copy_shuffled(
     reader: Reader, output: Output, compression: str | None, seed: int, memory: int
 ) -> list[int]:
-    from tfrkit._tools.shuffle import Shuffle
+    from tfrkit._tools.reshard.shuffle import Shuffle
 
     with Shuffle(seed, memory) as shuffle:
         for chunk in tfrecord_chunks(reader, "Shuffling"):

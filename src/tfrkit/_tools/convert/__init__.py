@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.batches import file_layout
 from tfrkit._dataset.options import Options, ReadingKeywords, check_choice, parse_share
@@ -16,13 +16,15 @@ from tfrkit._schema.schema import Schema
 from tfrkit._schema.schema_file import read_schema
 from tfrkit._storage.outputs import Output
 from tfrkit._tables.formats import FORMATS, output_format
-from tfrkit._tools.condition import Condition
+from tfrkit._tools.convert.condition import Condition
+from tfrkit._tools.convert.subset import Subset, SubsetReader
+from tfrkit._tools.convert.targets import TARGETS, Target, Writing
 from tfrkit._tools.duck import connected
-from tfrkit._tools.subset import Subset, SubsetReader
 from tfrkit._tools.table_input import find_any, open_any
-from tfrkit._tools.targets import TARGETS, Target, Writing
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from tfrkit._dataset.reader import Reader
     from tfrkit._storage.inputs import Paths
 

@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
@@ -16,9 +16,12 @@ from tfrkit._storage.inputs import find_inputs
 from tfrkit._view.annotations import Annotations
 from tfrkit._view.split import Split
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
-class Library:
-    """Opening it reads one chunk. The census that reads the rest ends with the `with` block."""
+
+class ServedDataset:
+    """Opening it reads one chunk. The passes that read the rest end with the `with` block."""
 
     def __init__(self, paths: list[str], options: Options) -> None:
         inputs = find_inputs(paths, split=options.split, every_split=True, allow_missing=True)
@@ -43,15 +46,15 @@ class Library:
         self.title = inputs.tfds.info.name if inputs.tfds else _title(self.reader)
         self._starting = threading.Lock()
         self._closing = threading.Event()
-        self._census = threading.Thread(target=self._take_census, daemon=True)
+        self._totalling = threading.Thread(target=self._find_totals, daemon=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *details: object) -> None:
         self._closing.set()
-        if self._census.is_alive():
-            self._census.join()
+        if self._totalling.is_alive():
+            self._totalling.join()
 
     def split(self, name: str | None) -> Split:
         if not name:
@@ -60,17 +63,17 @@ class Library:
             raise UsageError(f"there is no split {name!r}.")
         return self.splits[name]
 
-    def start_census(self) -> None:
+    def start_totals(self) -> None:
         """The page calls for this once it has its first records, so they never wait for it."""
         with self._starting:
-            if self._census.ident is None:
-                self._census.start()
+            if self._totalling.ident is None:
+                self._totalling.start()
 
-    def _take_census(self) -> None:
+    def _find_totals(self) -> None:
         for split in self.splits.values():
-            split.census.count(self._closing)
+            split.totals.count(self._closing)
         for split in self.splits.values():
-            split.census.measure(self._closing)
+            split.totals.measure(self._closing)
 
 
 def _title(reader: Reader) -> str:

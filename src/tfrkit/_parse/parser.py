@@ -13,14 +13,12 @@ from numpy.typing import NDArray
 
 from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
-from tfrkit._records.base import FeatureType, RecordType
+from tfrkit._parse.ragged import divide
+from tfrkit._parse.shaping import StoredColumn, shaped
+from tfrkit._parse.spec import FixedLenSequenceFeature, no_features
+from tfrkit._parse.spec_entries import Entry, entries_of
+from tfrkit._records.base import FeatureType, Kind, RecordType
 from tfrkit._records.example import SequenceExample
-from tfrkit._schema.ragged import divide
-from tfrkit._schema.schema import Kind
-from tfrkit._schema.shaping import Source, shaped
-from tfrkit._schema.spec import FixedLenSequenceFeature
-from tfrkit._schema.spec_entries import Entry, entries_of
-from tfrkit._schema.suggestion import no_features
 
 Batch = dict[str, Any]
 
@@ -60,7 +58,7 @@ class Parser:
         )
         bounds = [*range(0, len(chunk), batch_size), len(chunk)]
         count = len(bounds) - 1
-        source = Source(columns, self._numbers, self._sequence)
+        source = StoredColumn(columns, self._numbers, self._sequence)
         groups: dict[str, dict[str, list[Any]]] = {name: {} for name in (*_GROUPS, "lengths")}
         for entry in self._entries:
             rows = shaped(source, entry)

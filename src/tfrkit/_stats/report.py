@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tfrkit._schema.sketches import Table, quantiles
-from tfrkit._schema.summaries import LABEL_BYTES, Spread, Summary
+from tfrkit._stats.sketches import Table, quantiles
+from tfrkit._stats.summaries import LABEL_BYTES, Spread, Summary
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _BINS = 20

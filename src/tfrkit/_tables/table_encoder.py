@@ -20,7 +20,7 @@ from tfrkit._tables.layout import (
     RECORD_KEY,
 )
 from tfrkit._tables.losses import Losses
-from tfrkit._tables.nesting import Leaf, Level, leaves, row_of
+from tfrkit._tables.nesting import FlatColumn, Level, leaves, row_of
 from tfrkit._tables.values import as_kind, is_encodable
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class _Column:
     null_is_no_kind: bool = False
 
 
-class Incoming:
+class TableEncoder:
     """Encodes the batches of one dataset. `sequence` must be what the encoder was made with."""
 
     def __init__(
@@ -99,19 +99,19 @@ class Incoming:
     def _is_selected(self, name: str) -> bool:
         return self._selection is None or self._selection.matches(name)
 
-    def _as_steps(self, leaf: Leaf) -> Leaf:
+    def _as_steps(self, leaf: FlatColumn) -> FlatColumn:
         if len(leaf.levels) > 1:
             return self._without_untyped_lists(self._flattened(leaf, 2), "its steps have no kind")
         # Each value is a step, and a null is one with no kind.
         is_null = leaf.values.is_null()
         counts = ~is_null.to_numpy(zero_copy_only=False)
         steps = Level(np.append(0, counts.cumsum()), is_null)
-        return Leaf(leaf.name, (*leaf.levels, steps), leaf.values.drop_null())
+        return FlatColumn(leaf.name, (*leaf.levels, steps), leaf.values.drop_null())
 
-    def _as_values(self, leaf: Leaf) -> Leaf:
+    def _as_values(self, leaf: FlatColumn) -> FlatColumn:
         return self._without_untyped_lists(self._flattened(leaf, 1), "it is left null")
 
-    def _without_untyped_lists(self, leaf: Leaf, outcome: str) -> Leaf:
+    def _without_untyped_lists(self, leaf: FlatColumn, outcome: str) -> FlatColumn:
         if not leaf.levels or leaf.values.type != pa.null() or len(leaf.values):
             return leaf
         *outer, inner = leaf.levels
@@ -119,9 +119,9 @@ class Incoming:
         if lists > (0 if inner.nulls is None else inner.nulls.true_count):
             change = f"its lists are all empty and have no type, so {outcome}"
             self._losses.tell(leaf.name, "untyped", change)
-        return Leaf(leaf.name, tuple(outer), pa.nulls(lists))
+        return FlatColumn(leaf.name, tuple(outer), pa.nulls(lists))
 
-    def _flattened(self, leaf: Leaf, depth: int) -> Leaf:
+    def _flattened(self, leaf: FlatColumn, depth: int) -> FlatColumn:
         while len(leaf.levels) > depth:
             if (row := leaf.row_with_inner_null()) is not None:
                 raise BadRecord(row, f"feature {leaf.name!r} has a null inside a list")
@@ -131,7 +131,7 @@ class Incoming:
             leaf = leaf.flattened()
         return leaf
 
-    def _check_unit(self, leaf: Leaf) -> None:
+    def _check_unit(self, leaf: FlatColumn) -> None:
         """Times become bare counts, so one feature must not count in two units."""
         given = leaf.values.type
         if pa.types.is_temporal(given):
@@ -140,7 +140,7 @@ class Incoming:
                 cause = f"counts time in {unit}, but earlier records count it in {earlier}"
                 raise BadRecord(0, f"feature {leaf.name!r} {cause}")
 
-    def _typed(self, leaf: Leaf) -> pa.Array:
+    def _typed(self, leaf: FlatColumn) -> pa.Array:
         self._check_unit(leaf)
         try:
             return replace(leaf, values=as_kind(leaf.name, leaf.values, self._losses)).array()
@@ -153,7 +153,7 @@ def _is_marked_list(field: pa.Field) -> bool:
     return LIST_KEY in (field.metadata or {})
 
 
-def _has_steps(leaf: Leaf) -> bool:
+def _has_steps(leaf: FlatColumn) -> bool:
     """Lists of lists are steps, unless every size is fixed, as in a tensor."""
     return len(leaf.levels) > 1 and not all(level.is_fixed for level in leaf.levels)
 

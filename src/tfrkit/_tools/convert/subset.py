@@ -14,7 +14,7 @@ from tfrkit._native import Chunk
 
 if TYPE_CHECKING:
     from tfrkit._framing.parts import Item, Meter
-    from tfrkit._tools.condition import Condition
+    from tfrkit._tools.convert.condition import Condition
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tfrkit._schema import image_sizes
+from tfrkit._content import image_sizes
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tfrkit._schema.blobs import identify
-from tfrkit._schema.raw_shapes import RawShape, raw_shape
-from tfrkit._schema.spec import dtype_name
+from tfrkit._content.blobs import identify
+from tfrkit._content.raw_shapes import RawShape, raw_shape
+from tfrkit._parse.spec import dtype_name
 
 # Text up to this size is never taken for pixels, though a shape beside it may fit by chance.
 _SHORT_TEXT_BYTES = 200

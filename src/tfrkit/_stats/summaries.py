@@ -11,7 +11,7 @@ from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
 from tfrkit._native import masked_crc
-from tfrkit._schema.sketches import Frequencies, Ranks, Table, combine, tabulate
+from tfrkit._stats.sketches import Frequencies, Ranks, Table, combine, tabulate
 
 # Of a longer value, one byte more is kept, which shows that it was cut.
 LABEL_BYTES = 256

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfrkit._schema.stats import QUANTILES, value_stats
-from tfrkit._schema.summaries import Summary
+from tfrkit._stats.report import QUANTILES, value_stats
+from tfrkit._stats.summaries import Summary
 
 from support.strategies import int64s
 

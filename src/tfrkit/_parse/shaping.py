@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from tfrkit._errors import counted
 from tfrkit._native import BadRecord, Columns
-from tfrkit._schema import partitions
-from tfrkit._schema.ragged import Ragged
-from tfrkit._schema.spec import (
+from tfrkit._parse import partitions
+from tfrkit._parse.ragged import Ragged
+from tfrkit._parse.spec import (
     FixedLenFeature,
     FixedLenSequenceFeature,
     RaggedFeature,
     VarLenFeature,
 )
-from tfrkit._schema.spec_entries import Entry
+from tfrkit._parse.spec_entries import Entry
 
 _ABSENT, _HAS_KIND = 0, 2
 
 
-class Source:
+class StoredColumn:
     """One chunk's columns, by name."""
 
     def __init__(
@@ -63,7 +63,7 @@ def _needs(shape: tuple[int, ...]) -> str:
     return f"{counted(math.prod(shape), 'value')} (shape {list(shape)})"
 
 
-def _fixed(source: Source, entry: Entry) -> NDArray[Any]:
+def _fixed(source: StoredColumn, entry: Entry) -> NDArray[Any]:
     assert isinstance(entry.feature, FixedLenFeature)
     shape, default = tuple(entry.feature.shape), entry.feature.default_value
     (values, splits), states = source.rows(entry.key, False), source.states(entry)
@@ -86,7 +86,7 @@ def _fixed(source: Source, entry: Entry) -> NDArray[Any]:
     return dense
 
 
-def _blocks(source: Source, entry: Entry) -> Ragged:
+def _blocks(source: StoredColumn, entry: Entry) -> Ragged:
     """For each record, its blocks of the feature's shape, not yet padded."""
     assert isinstance(entry.feature, FixedLenSequenceFeature)
     shape = tuple(entry.feature.shape)
@@ -106,7 +106,7 @@ def _blocks(source: Source, entry: Entry) -> Ragged:
     return Ragged(blocks, source.record_splits(entry.key, True))
 
 
-def _ragged(source: Source, entry: Entry) -> Ragged:
+def _ragged(source: StoredColumn, entry: Entry) -> Ragged:
     dtype = getattr(entry.feature, "row_splits_dtype", np.int64)
     values, splits = source.rows(entry.key, entry.is_list)
     rows = Ragged(values, splits.astype(dtype, copy=False))
@@ -117,7 +117,7 @@ def _ragged(source: Source, entry: Entry) -> Ragged:
     return rows
 
 
-def _partitioned(source: Source, entry: Entry, rows: Ragged, partition: Any) -> Ragged:
+def _partitioned(source: StoredColumn, entry: Entry, rows: Ragged, partition: Any) -> Ragged:
     is_uniform = isinstance(partition, RaggedFeature.UniformRowLength)
     if entry.is_list and not is_uniform:
         ours, theirs = (
@@ -140,7 +140,7 @@ def _partitioned(source: Source, entry: Entry, rows: Ragged, partition: Any) -> 
         raise source.misfit(entry, row, f"cannot be partitioned: {cause}") from None
 
 
-_READERS: dict[type, Callable[[Source, Entry], Any]] = {
+_READERS: dict[type, Callable[[StoredColumn, Entry], Any]] = {
     FixedLenFeature: _fixed,
     FixedLenSequenceFeature: _blocks,
     VarLenFeature: _ragged,
@@ -148,6 +148,6 @@ _READERS: dict[type, Callable[[Source, Entry], Any]] = {
 }
 
 
-def shaped(source: Source, entry: Entry) -> Any:
+def shaped(source: StoredColumn, entry: Entry) -> Any:
     """An array or a `Ragged` with a row for each record. A misfit raises `BadRecord`."""
     return _READERS[type(entry.feature)](source, entry)

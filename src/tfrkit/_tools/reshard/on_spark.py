@@ -22,8 +22,8 @@ from tfrkit._native import Chunk
 from tfrkit._storage.base import File, storage_error
 from tfrkit._storage.inputs import Inputs, Shard
 from tfrkit._tools.copying import tfrecord_chunks
+from tfrkit._tools.reshard.spark_shuffle import KeyRanges, Parcel
 from tfrkit._tools.spark_session import run_tasks, spark_context
-from tfrkit._tools.spark_shuffle import KeyRanges, Parcel
 from tfrkit.spark._staging import StagedFile, Staging
 
 if TYPE_CHECKING:

@@ -18,8 +18,8 @@ from tfrkit._framing.parts import Part
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._records.base import FeatureType
 from tfrkit._schema.schema import Schema
-from tfrkit._schema.stats import Stats
 from tfrkit._schema.survey import Survey
+from tfrkit._stats.report import Stats
 
 _SECONDS_BETWEEN_SNAPSHOTS = 1.0
 
@@ -33,7 +33,7 @@ class _Mark:
     part: Part
 
 
-class Census:
+class Totals:
     """One thread runs the passes, and any thread may look at what they have found so far."""
 
     def __init__(self, reader: Reader) -> None:

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._errors import UsageError, counted
-from tfrkit._schema.schema import Kind
-from tfrkit._schema.spec import (
+from tfrkit._parse.spec import (
     DTYPES,
     Feature,
     FixedLenFeature,
@@ -22,6 +21,7 @@ from tfrkit._schema.spec import (
     VarLenFeature,
     dtype_name,
 )
+from tfrkit._records.base import Kind
 
 # A column's row splits are 32-bit.
 _MOST_VALUES = 2**31 - 1

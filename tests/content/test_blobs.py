@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import tfrkit
-from tfrkit._schema.blobs import identify
-from tfrkit._schema.description import size_text
-from tfrkit._schema.raw_shapes import raw_shape
+from tfrkit._content.blobs import identify
+from tfrkit._content.description import size_text
+from tfrkit._content.raw_shapes import raw_shape
 
 from support import needs
 from support.examples import example

@@ -1,0 +1,1 @@
+"""What a bytes value holds: an image, a sound, a tensor or text."""

@@ -1,0 +1,1 @@
+"""Parse specs, and shaping values by them."""
