@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import DataError, UsageError
@@ -32,6 +32,10 @@ _HELD_BYTES = 1 << 20
 _SLICE_BYTES = 4 << 20
 _CLOSED = "the writer is closed"
 _ABORTED = "the writer gave up after an earlier error, and nothing was saved"
+_ONE_PROCESS = (
+    "a Writer serves only the process that opened it. Open one in each process, each with a "
+    "name of its own, or send the rows back to be written"
+)
 
 
 class Writer:
@@ -64,7 +68,7 @@ class Writer:
         self._record = record
         self._encoder = Encoder(sequence=record == "sequence_example")
         self._losses = Losses()
-        self._lock = threading.Lock()
+        self._lock, self._process = threading.Lock(), os.getpid()
         # Records are held as rows in the encoder or as payloads here, never both at once.
         self._payloads: list[bytes] = []
         self._held_rows = self._held_payload_bytes = self._written = 0
@@ -72,7 +76,7 @@ class Writer:
         self._output = Output(
             path, overwrite=overwrite, storage_options=storage_options, sharded=limit is not None
         )
-        self._forgotten = weakref.finalize(self, _give_up, self._output, os.getpid())
+        self._forgotten = weakref.finalize(self, _give_up, self._output, self._process)
         with self._aborting():
             self._shards = _open_shards(self._output, compression, limit)
 
@@ -85,9 +89,12 @@ class Writer:
         else:
             self._abort()
 
+    def __reduce__(self) -> NoReturn:
+        raise UsageError(f"{self._output.path}: {_ONE_PROCESS}.")
+
     def write(self, row: Mapping[str, Any]) -> None:
         """Adds a dict of features; for a SequenceExample, of `context` and `feature_lists`."""
-        with self._lock:
+        with self._own_lock():
             if self._ended or self._payloads or self._record == "raw":
                 self._prepare_to_encode()
             try:
@@ -105,7 +112,7 @@ class Writer:
 
         If it fails after some of the rows were written, the writer gives up.
         """
-        with self._lock:
+        with self._own_lock():
             self._prepare_to_encode()
             before = self._written
             try:
@@ -124,7 +131,7 @@ class Writer:
             view = memoryview(data)
         except TypeError:
             raise UsageError(f"a payload must be bytes, not {type(data).__name__}") from None
-        with self._lock:
+        with self._own_lock():
             self._check_open()
             if self._held_rows:
                 self._flush()
@@ -137,7 +144,7 @@ class Writer:
 
     def close(self) -> None:
         """Finishes the files and gives them their names. Closing twice does nothing."""
-        with self._lock:
+        with self._own_lock():
             if self._ended == _CLOSED:
                 return
             self._check_open()
@@ -154,6 +161,12 @@ class Writer:
 
         sequence = self._record == "sequence_example"
         return TableEncoder(self._encoder, sequence=sequence, losses=self._losses)
+
+    def _own_lock(self) -> threading.Lock:
+        """Refuses a forked child, which has a copy of the held rows, and maybe of a held lock."""
+        if os.getpid() != self._process:
+            raise UsageError(f"{self._output.path}: {_ONE_PROCESS}.")
+        return self._lock
 
     def _refusal(self, index: int, cause: str) -> DataError:
         return DataError(cause, self._output.path, self._written + index)

@@ -46,7 +46,7 @@ class _Transaction(ABC):
         self._overwrite, self._inputs = overwrite, inputs
         self._sinks: list[Sink] = []
         self._made: list[str] = []
-        self._ended = False
+        self._ended, self._process = False, os.getpid()
 
     def __enter__(self) -> Self:
         return self
@@ -69,7 +69,8 @@ class _Transaction(ABC):
         self._ended = True
 
     def abort(self) -> None:
-        if self._ended:
+        """A forked child that unwinds through its parent's `with` leaves the files alone."""
+        if self._ended or os.getpid() != self._process:
             return
         self._ended = True
         for sink in self._sinks:
