@@ -1,6 +1,6 @@
 """Writes a small object-detection dataset of coloured shapes, to try `tfr view` on.
 
-pip install 'tfrkit[view]'
+pip install '.[view]'
 python examples/make_shapes.py shapes.tfrecord
 tfr view shapes.tfrecord
 """

@@ -1,6 +1,6 @@
 """Reads robot episodes from an RLDS folder into a PyTorch batch, without TensorFlow.
 
-pip install 'tfrkit[images,torch]'
+pip install '.[images,torch]'
 python examples/robot_episodes.py examples/robot_arm
 """
 

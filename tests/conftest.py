@@ -22,6 +22,15 @@ settings.load_profile("seeded")
 collect_ignore = [] if importlib.util.find_spec("tensorflow") else ["oracle"]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        arguments = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        used = {*item.fixturenames, *(each for each in arguments if isinstance(each, str))}
+        if used & {"browser", "hdfs", "spark"}:
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def corpus():
     return needs.corpus()

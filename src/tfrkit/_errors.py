@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from dataclasses import dataclass
 from types import ModuleType
 
@@ -17,6 +18,12 @@ def place(path: str | None, record: int | None = None, offset: int | None = None
 def counted(number: int, noun: str) -> str:
     """`1 record`, `3,750 records`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Text from the data, with whatever a terminal would obey written as an escape."""
+    unsafe = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
 
 
 class Error(Exception):
@@ -87,6 +94,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        # tfrkit is on no index, where its name would fetch a stranger's package.
         raise MissingExtraError(
-            f"this needs {module.partition('.')[0]}: pip install 'tfrkit[{extra}]'"
+            f"this needs {module.partition('.')[0]}: in tfrkit's clone, pip install '.[{extra}]'"
         ) from error

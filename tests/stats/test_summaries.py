@@ -82,3 +82,16 @@ def test_long_values_are_told_apart_but_not_kept():
 def test_doubles_at_the_ends_of_their_range_still_make_json():
     stats = value_stats(summarise([np.array([-1.7e308, 1.7e308, 1.7e308])]))
     assert json.loads(json.dumps(asdict(stats), allow_nan=False))["max"] == 1.7e308
+
+
+@pytest.mark.parametrize("chunks", [1, 7])
+@pytest.mark.parametrize("size", [12_000, 20_000, 35_000, 50_000])
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, "S"])
+def test_no_more_values_are_distinct_than_there_are(dtype, size, chunks):
+    values = np.arange(size).astype(dtype)
+    values = values.astype(object) if dtype == "S" else values
+    assert 0.96 * size < value_stats(summarise(np.array_split(values, chunks))).distinct <= size
+
+
+def test_no_more_integers_are_distinct_than_their_range_has():
+    assert value_stats(summarise([np.arange(20_000)] * 3)).distinct == 20_000

@@ -169,3 +169,18 @@ def test_escaping_can_be_turned_off(write):
 def test_what_csv_cannot_hold_is_reported(write, rows, loss):
     [message] = write(rows)[1]
     assert loss in message
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["", " a "], [""], [" "], ["a", " a", "a "], ["a", "b", "\xa0"], ["", "column_0"], ["a;b\n"]],
+    ids=repr,
+)
+def test_blank_and_padded_names_come_back_from_csv(tmp_path, names):
+    rows = [{name: [row * 10 + at] for at, name in enumerate(names)} for row in range(3)]
+    table, told = converted(write_examples(tmp_path / "in", rows), "t.csv")
+    assert (rows_from(table), told) == ((rows, []), [])
+
+
+def test_headings_are_tidied_where_all_have_quotes(read):
+    assert read('""," a ","b"\n"1",2,3\n')[0] == [{"column_0": [1], "a": [2], "b": [3]}]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import warnings
 from contextlib import ExitStack
@@ -11,13 +10,8 @@ from typing import TextIO
 
 from tfrkit._cli.bars import bar
 from tfrkit._errors import DamageWarning
+from tfrkit._errors import printable as printable
 from tfrkit._progress import displayed_by
-
-
-def printable(text: str) -> str:
-    """Text from the data, with whatever a terminal would obey written as an escape."""
-    unsafe = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
-    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(message: str) -> None:

@@ -89,7 +89,7 @@ def value_stats(summary: Summary) -> ValueStats:
         count=summary.count,
         nan=summary.nan,
         infinities=summary.infinities,
-        distinct=sum(found.distinct() for found in seen),
+        distinct=sum(found.distinct() for found in (spread, summary.strings) if found),
         most_common=sorted(common, key=lambda value: -value.count)[:_MOST_COMMON],
         approximate=[] if all(found.is_exact for found in seen) else ["distinct", "most_common"],
     )

@@ -59,12 +59,16 @@ class Frequencies:
 
     def __init__(self, table: Table) -> None:
         self.is_exact = True
+        self._at_most = len(table.keys)
         self._hashes = np.sort(_hashed(table.keys))[:CAPACITY].copy()
         self._keep(table)
 
     def merge(self, other: Frequencies) -> None:
         self.is_exact &= other.is_exact
-        self._keep(combine([self.table, other.table]))
+        combined = combine([self.table, other.table])
+        shared = len(self.table.keys) + len(other.table.keys) - len(combined.keys)
+        self._at_most += other._at_most - shared
+        self._keep(combined)
         # A stable sort merges ordered runs in one sweep.
         hashes = np.sort(np.concatenate([self._hashes, other._hashes]), kind="stable")
         self._hashes = hashes[_run_starts(hashes)[:CAPACITY]]
@@ -72,7 +76,8 @@ class Frequencies:
     def distinct(self) -> int:
         if self.is_exact:
             return len(self.table.keys)
-        return max(CAPACITY + 1, round((CAPACITY - 1) * 2.0**64 / float(self._hashes[-1])))
+        estimate = round((CAPACITY - 1) * 2.0**64 / float(self._hashes[-1]))
+        return min(max(CAPACITY + 1, estimate), self._at_most)
 
     def commonest(self, number: int) -> Table:
         return self.table.take(np.argsort(-self.table.counts, kind="stable")[:number])

@@ -41,6 +41,11 @@ class Spread:
         self.frequencies.merge(other.frequencies)
         self.ranks.merge(other.ranks)
 
+    def distinct(self) -> int:
+        """An estimate stays within the number of integers that the range has."""
+        room = self.max - self.min + 1 if isinstance(self.min, int) else self.count
+        return int(min(self.frequencies.distinct(), room))
+
     @property
     def std(self) -> float:
         return math.sqrt(self._squares / self.count)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from tfrkit._errors import DataError, counted
 from tfrkit._native import MAX_RECORD_BYTES
+from tfrkit._tables.csv_header import is_literal_header
 from tfrkit._tables.layout import unused_name
 from tfrkit._tables.source import text_lines
 
@@ -29,7 +30,7 @@ NumberedRow = tuple[int, list[str]]
 
 
 class CsvRows:
-    """One pass over a file. `names` has "" for a column with no heading."""
+    """One pass over a file. `names` has one for each column, with a heading or not."""
 
     def __init__(self, file: File, task: Task, losses: Losses) -> None:
         # The default of 128 KiB is less than one encoded image.
@@ -37,6 +38,12 @@ class CsvRows:
         self.path = file.path
         lines = text_lines(file, task)
         sample = _sample(lines)
+        self.names = _literal_names(sample)
+        if self.names:
+            self.delimiter, self._least_cells = ",", len(self.names)
+            rows = self._parsed(chain(sample, lines), is_spaced=False)
+            self._rows: Iterator[NumberedRow] = (row for row in rows if row[0] > 1)
+            return
         if declared := re.fullmatch(r'"?sep=([,;\t|])"?\s*', "".join(sample[:1])):
             self.delimiter, sample[0] = declared[1], "\n"
         else:
@@ -44,13 +51,16 @@ class CsvRows:
         widths = Counter(map(_width, _trial_rows(sample, self.delimiter)))
         usual_width = max(widths, key=lambda width: (widths[width], width), default=0)
         is_spaced = _is_spaced(sample, self.delimiter, usual_width)
-        self.names: list[str] = []
         self._rows = self._parsed(chain(sample, lines), is_spaced)
-        self.names = self._header(usual_width, sample, losses)
+        headings = self._header(usual_width, sample, losses)
+        self._least_cells = _width(headings)
+        self.names = [
+            name or unused_name(f"column_{at}", headings) for at, name in enumerate(headings)
+        ]
 
     def __iter__(self) -> Iterator[tuple[int, NumberedRow]]:
         """Each row's size, and the row with a cell for each name."""
-        columns, named = len(self.names), _width(self.names)
+        columns, named = len(self.names), self._least_cells
         for line, cells in self._rows:
             if len(cells) != columns:
                 if len(cells) < named or _width(cells) > columns:
@@ -96,9 +106,6 @@ class CsvRows:
             return names
         return []
 
-    def name_of(self, column: int) -> str:
-        return self.names[column] or unused_name(f"column_{column}", self.names)
-
 
 def _sample(lines: Iterator[str]) -> list[str]:
     sample, size = [], 0
@@ -108,6 +115,14 @@ def _sample(lines: Iterator[str]) -> list[str]:
         if size > _SAMPLE_BYTES:
             break
     return sample
+
+
+def _literal_names(sample: list[str]) -> list[str]:
+    with suppress(csv.Error):
+        first = next(csv.reader(sample), [])
+        if is_literal_header(first, "".join(sample)):
+            return first
+    return []
 
 
 def _trial_rows(sample: list[str], delimiter: str) -> list[list[str]]:

@@ -172,8 +172,8 @@ class CsvSource(TableSource):
         for first, block in in_blocks(rows):
             lines, cells = zip(*block, strict=True)
             texts = {
-                rows.name_of(at): pa.array(column, pa.string())
-                for at, column in enumerate(zip(*cells, strict=True))
-                if self.is_selected(rows.name_of(at))
+                name: pa.array(column, pa.string())
+                for name, column in zip(rows.names, zip(*cells, strict=True), strict=True)
+                if self.is_selected(name)
             }
             yield first, lines, texts

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfrkit._tables.csv_header import NEEDS_QUOTES, header_line
 from tfrkit._tables.json_text import TEXT, float_text, joined, json_text
 from tfrkit._tables.layout import NO_KIND_COLUMN, NULL_KEY
 from tfrkit._tables.losses import Losses
@@ -25,7 +26,7 @@ class CsvText:
 
     def header(self) -> pa.Array:
         names = [self._as_text(each.name, pa.array([each.name], TEXT)) for each in self._fields]
-        return _lines(names, 1) if names else pa.array([], TEXT)
+        return pa.array([header_line(name[0].as_py() for name in names)] if names else [], TEXT)
 
     def lines(self, batch: pa.RecordBatch) -> pa.Array:
         for kindless in batch.columns[len(self._fields) :]:
@@ -78,8 +79,7 @@ def _lines(cells: list[pa.Array], rows: int) -> pa.Array:
 
 
 def _quoted(text: pa.Array) -> pa.Array:
-    # Other delimiters too: a spreadsheet that splits at one could find a formula after it.
-    needs_quotes = pc.match_substring_regex(text, r'[",;|\t\r\n]|^ ')
+    needs_quotes = pc.match_substring_regex(text, NEEDS_QUOTES)
     if not needs_quotes.true_count:
         return text
     return pc.if_else(needs_quotes, joined('"', pc.replace_substring(text, '"', '""'), '"'), text)

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfrkit._background import in_background
+from tfrkit._errors import printable
 
 if TYPE_CHECKING:
     from tfrkit._storage.base import Sink
@@ -112,7 +113,8 @@ class TextSink:
             self._file = GzipFile("", "wb", fileobj=sink, mtime=0)  # type: ignore[no-untyped-call]
 
     def write(self, lines: pa.LargeStringArray) -> None:
-        self._file.write(text_bytes(lines))
+        text = text_bytes(lines)
+        self._file.write(printable(str(text, "utf-8")).encode() if self._sink.isatty() else text)
         self._sink.flush()
 
     def close(self) -> None:

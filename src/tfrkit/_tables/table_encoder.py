@@ -79,7 +79,11 @@ class TableEncoder:
         encodable = pa.RecordBatch.from_arrays(
             [column.array for column in columns], [column.name for column in columns]
         )
-        return self._encoder.encode_arrow(encodable, [each.null_is_no_kind for each in columns])
+        chunk = self._encoder.encode_arrow(encodable, [each.null_is_no_kind for each in columns])
+        # Only the encoder knows that a column of integers belongs to a feature of floats.
+        for feature in self._encoder.narrowed():
+            self._losses.tell(feature, "narrowed", "values are narrowed to float32")
+        return chunk
 
     def _columns(self, field: pa.Field, array: pa.Array) -> Iterator[_Column]:
         metadata = field.metadata or {}

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from decimal import Decimal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,9 +12,23 @@ import pyarrow.compute as pc
 from tfrkit._native import BadRecord
 from tfrkit._tables.losses import Losses
 
-# Numbers as CSV and JSON spell them. A float32 holds `0.1` if it prints as `0.1` again.
-INTEGER_TEXT = pa.opaque(pa.string(), "integer", "tfrkit")
-DECIMAL_TEXT = pa.opaque(pa.string(), "decimal", "tfrkit")
+
+class _NumberText(pa.ExtensionType):  # type: ignore[misc]
+    """Numbers as CSV and JSON spell them. A float32 holds `0.1` if it prints as `0.1` again."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(pa.string(), name)
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return str(self.extension_name).encode()
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage: pa.DataType, name: bytes) -> _NumberText:
+        return cls(name.decode())
+
+
+INTEGER_TEXT = _NumberText("tfrkit.integer")
+DECIMAL_TEXT = _NumberText("tfrkit.decimal")
 
 _ENCODABLE = frozenset(
     {pa.null(), pa.int64(), pa.float32()}
@@ -65,17 +82,29 @@ def _parsed_floats(name: str, text: pa.Array, losses: Losses) -> pa.Array:
         is_spelled = pc.match_substring(text, "inf", ignore_case=True)
         _refuse_any(pc.and_not(infinite, is_spelled), name, text, "float32")
     if not losses.is_told(name, "narrowed"):
-        wide = text.cast(pa.float64())
-        inexact = _differs(wide, narrow)
-        printed = narrow.filter(inexact).cast(pa.string())
-        changed = _differs(wide.filter(inexact), printed)
-        doubtful = (each.filter(inexact).filter(changed).tolist() for each in (text, narrow))
-        for spelled, value in zip(*doubtful, strict=True):
-            # Printers also give a float32 more digits than it needs.
-            if float(spelled) not in (float(f"{value:.8g}"), float(f"{value:.9g}")):
-                _tell_narrowed(name, spelled, np.float32(value), losses)
-                break
+        for spelled, value in _changed_numbers(text, narrow):
+            _tell_narrowed(name, spelled, value, losses)
+            break
     return narrow
+
+
+def _changed_numbers(text: pa.Array, narrow: pa.Array) -> Iterator[tuple[str, object]]:
+    # An integer is meant to its last digit. Float32 holds all of those with fewer than eight.
+    is_long = pc.match_substring_regex(text, r"^-?\d{8,}$")
+    for spelled, value in _where(is_long, text, narrow):
+        if Decimal(spelled) != value:
+            yield spelled, int(value)
+    wide = text.cast(pa.float64())
+    inexact = _differs(wide, narrow)
+    text, wide, narrow = (each.filter(inexact) for each in (text, wide, narrow))
+    for spelled, value in _where(_differs(wide, narrow.cast(pa.string())), text, narrow):
+        # Printers also give a float32 more digits than it needs.
+        if float(spelled) not in (float(f"{value:.8g}"), float(f"{value:.9g}")):
+            yield spelled, np.float32(value)
+
+
+def _where(mask: pa.Array, text: pa.Array, narrow: pa.Array) -> Iterator[tuple[str, float]]:
+    return zip(text.filter(mask).tolist(), narrow.filter(mask).tolist(), strict=True)
 
 
 def _narrowed(name: str, wide: pa.Array, losses: Losses) -> pa.Array:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from inspect import signature
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
@@ -14,6 +16,10 @@ from tfrkit._schema.schema import FeatureSchema, Schema
 from tfrkit._tables.layout import LIST_KEY, NAME_KEY, NO_KIND_COLUMN, NULL_KEY
 
 _OUR_KEYS = [key.decode() for key in (NULL_KEY, NAME_KEY, LIST_KEY)]
+# Early versions of PySpark always use UTC, and later ones have to be told.
+_IN_UTC: dict[str, Any] = (
+    {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+)
 _KINDS: dict[Kind | None, set[pa.DataType]] = {
     None: {pa.null()},
     "bytes": {pa.string(), pa.binary()},
@@ -42,7 +48,7 @@ def to_arrow(schema: StructType) -> pa.Schema:
     """The types that Spark sends and expects, with our metadata where our code looks for it."""
     return pa.schema(
         field.with_metadata({key: given.metadata[key] for key in given.metadata.keys() & _OUR_KEYS})
-        for field, given in zip(to_arrow_schema(schema, timezone="UTC"), schema, strict=True)
+        for field, given in zip(to_arrow_schema(schema, **_IN_UTC), schema, strict=True)
     )
 
 
