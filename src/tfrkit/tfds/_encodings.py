@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 
 from tfrkit._content.blobs import identify
+from tfrkit._content.images import BadImage, ImageDecoder, WrongImageShape
 from tfrkit._errors import counted
 from tfrkit._native import MAX_RECORD_BYTES
 from tfrkit._tfds_info.leaf import Leaf, Shape
-from tfrkit.tfds._images import decode_images
 from tfrkit.tfds._values import (
     MisfitError,
     Values,
@@ -32,7 +33,7 @@ def decoded(leaf: Leaf, values: Values) -> Values:
     """An array of objects that holds an array in place of each element."""
     elements = values.flat.flat
     if leaf.encoding == "image":
-        arrays = decode_images(leaf, elements)
+        arrays = _images(leaf, elements)
     else:
         arrays = (_tensor(leaf, element) for element in elements)
     return Values(objects(arrays, values.flat.shape), values.splits)
@@ -74,6 +75,23 @@ def _element_shape(leaf: Leaf, element: Any) -> Shape:
     if blob is None or blob.width is None:
         return leaf.shape
     return (*leaf.shape[:-3], blob.height, blob.width, leaf.shape[-1])
+
+
+def _images(leaf: Leaf, files: Iterable[bytes]) -> Iterator[NDArray[Any]]:
+    """Equal frames in a row, such as those of an absent camera, share one array."""
+    shape: Any = leaf.shape
+    decoder = ImageDecoder(channels=shape[-1], dtype=leaf.dtype, animated=len(shape) == 4)
+    try:
+        for data, repeats in groupby(files):
+            if None not in shape:
+                decoder.decode_into(data, pixels := np.empty(shape, leaf.dtype))
+            elif not fits((pixels := decoder.decode(data)).shape, shape):
+                raise WrongImageShape(pixels.shape, shape)
+            yield from (pixels for _ in repeats)
+    except WrongImageShape as error:
+        raise mismatch(f"holds an image of {shape_text(error.found)}", shape) from None
+    except BadImage as error:
+        raise MisfitError(str(error)) from error
 
 
 def _tensor(leaf: Leaf, element: Any) -> NDArray[Any]:
