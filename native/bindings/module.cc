@@ -35,6 +35,7 @@ NB_MODULE(_native, module) {
   BindMemory(module);
   BindChunk(module);
   BindFraming(module);
+  BindWireFields(module);
   BindRows(module);
   BindColumns(module);
   BindDecoder(module);

@@ -3,8 +3,9 @@
 
 #include "bindings/python.h"
 
-#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+// Built against NumPy 2, the module also runs on 1.26, whose interface is that of 1.25.
+#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL tfrkit_numpy_api
 #ifndef TFRKIT_DEFINES_NUMPY_API
 #define NO_IMPORT_ARRAY

@@ -61,6 +61,7 @@ inline nb::object ToBytes(ByteView bytes) {
 void BindMemory(nb::module_& module);
 void BindChunk(nb::module_& module);
 void BindFraming(nb::module_& module);
+void BindWireFields(nb::module_& module);
 void BindRows(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindDecoder(nb::module_& module);

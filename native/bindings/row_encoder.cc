@@ -31,18 +31,19 @@ std::optional<ByteView> Utf8(nb::handle text) {
   return std::nullopt;
 }
 
-// An int of at most one of CPython's digits, read without a call.
+// A plain int that fits. From Python 3.12, one of a single digit, which is read without a call.
 TFRKIT_INLINE bool ReadSmallInteger(PyObject* object, int64_t& value) {
   if (!PyLong_CheckExact(object)) return false;
-  const auto* integer = reinterpret_cast<PyLongObject*>(object);
 #if PY_VERSION_HEX >= 0x030c0000
+  const auto* integer = reinterpret_cast<PyLongObject*>(object);
   if (!PyUnstable_Long_IsCompact(integer)) return false;
   value = PyUnstable_Long_CompactValue(integer);
-#else
-  if (Py_SIZE(object) < -1 || Py_SIZE(object) > 1) return false;
-  value = Py_SIZE(object) * static_cast<int64_t>(integer->ob_digit[0]);
-#endif
   return true;
+#else
+  int overflow;
+  value = PyLong_AsLongLongAndOverflow(object, &overflow);
+  return overflow == 0;
+#endif
 }
 
 class RowWalker {

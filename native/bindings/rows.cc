@@ -48,8 +48,25 @@ TFRKIT_INLINE nb::object Rows::ToValues(const Item& item) {
   return array;
 }
 
+// Copying a dict that has the keys costs less than growing a new one.
+nb::object Rows::NewDict(const Item* first, size_t count) {
+  size_t sum = 0;
+  for (size_t i = 0; i < count; ++i) sum += first[i].key;
+  Blank& blank = blanks_[sum % blanks_.size()];
+  const auto same_key = [](const Item& a, const Item& b) { return a.key == b.key; };
+  if (!std::equal(first, first + count, blank.first, blank.first + blank.count, same_key)) {
+    blank = {first, count, {}};
+    return Own(PyDict_New());
+  }
+  if (!blank.dict.is_valid()) {
+    blank.dict = Own(PyDict_New());
+    for (size_t i = 0; i < count; ++i) blank.dict[keys_[first[i].key].name] = nb::none();
+  }
+  return Own(PyDict_Copy(blank.dict.ptr()));
+}
+
 nb::object Rows::ToDict(size_t first, size_t end, bool of_lists) {
-  nb::object dict = Own(of_lists ? PyDict_New() : _PyDict_NewPresized(end - first));
+  nb::object dict = of_lists ? Own(PyDict_New()) : NewDict(items_.as<Item>() + first, end - first);
   for (const Item* next = items_.as<Item>() + first; next != items_.as<Item>() + end;) {
     const Item& item = *next++;
     const nb::object value = of_lists ? Own(PyList_New(item.count)) : ToValues(item);

@@ -38,8 +38,16 @@ class Rows {
     SpareValues spares;
   };
 
+  // A dict of None under the keys of an earlier row, made when a second row has them.
+  struct Blank {
+    const Item* first = nullptr;
+    size_t count = 0;
+    nb::object dict;
+  };
+
   void Add(const Item& item);
   nb::object ToValues(const Item& item);
+  nb::object NewDict(const Item* first, size_t count);
   nb::object ToDict(size_t first, size_t end, bool of_lists);
 
   nb::object owner_;
@@ -48,6 +56,7 @@ class Rows {
   std::vector<RowEnd> ends_;
   size_t row_ = 0;
   std::vector<KeyObjects> keys_;
+  std::array<Blank, 32> blanks_;
   BytesCache bytes_;
 };
 

@@ -34,10 +34,18 @@ class SpareValues {
   }
 
  private:
+  // Without the GIL, a count of one reference does not prove that no other thread holds a value.
+#ifdef Py_GIL_DISABLED
+  static constexpr bool kHasGil = false;
+#else
+  static constexpr bool kHasGil = true;
+#endif
+
   nb::object& Turn() { return spares_[turn_ ^= 1]; }
 
   static bool IsOnlyOurs(nb::handle spare, PyTypeObject* type) {
-    return spare.is_valid() && Py_REFCNT(spare.ptr()) == 1 && Py_TYPE(spare.ptr()) == type;
+    return kHasGil && spare.is_valid() && Py_REFCNT(spare.ptr()) == 1 &&
+           Py_TYPE(spare.ptr()) == type;
   }
 
   // Its last holder may have changed its shape, dtype or flags, or kept a weak reference.

@@ -14,6 +14,7 @@ struct Key {
   uint32_t id = 0;
   bool is_list = false;
   bool selected = true;
+  bool needs_kind = false;  // Only its values can show that the record is not some other message.
   // The parser's note of the last record that had this key, and of where it put the feature.
   uint32_t seen_in = 0;
   uint32_t position = 0;

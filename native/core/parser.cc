@@ -42,8 +42,10 @@ void Parser::Unknown(WireReader& reader, uint32_t tag, int depth) {
 void Parser::Admit(Key& key) {
   if (!IsUtf8(key.name)) throw WrongType(Refusal() + "a key is not UTF-8");
   const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; };
-  if (options_.strict && std::any_of(key.name.begin(), key.name.end(), is_control)) {
-    throw WrongType(Refusal() + "a key has control bytes");
+  key.needs_kind = options_.strict && std::any_of(key.name.begin(), key.name.end(), is_control);
+  // Text may parse as a message by chance, but seldom as one that starts with a low field number.
+  if (key.needs_kind && Byte(key.name.data()) < Tag(5, kVarint) && IsMessage(key.name)) {
+    throw WrongType(Refusal() + "a key is a message, not a name");
   }
   key.selected = options_.selection == nullptr || options_.selection->Matches(key.name);
   const size_t held = parsed_.features.stop - parsed_.features.first;
@@ -59,6 +61,9 @@ TFRKIT_INLINE Key& Parser::Intern(ByteView name, bool is_list) {
 }
 
 TFRKIT_INLINE void Parser::AddFeature(Key& key, Values values) {
+  if (key.needs_kind && values.kind == Kind::kNone) {
+    throw WrongType(Refusal() + "a key has control bytes and no values");
+  }
   if (!key.selected) return;
   if (TFRKIT_LIKELY(std::exchange(key.seen_in, serial_) != serial_)) {
     key.position = parsed_.features.stop - parsed_.features.first;

@@ -17,7 +17,7 @@ namespace tfrkit {
 
 struct ParseOptions {
   bool sequence = false;
-  // Refuses unknown fields, and keys with control bytes: the marks of some other message.
+  // Refuses unknown fields, and keys that are unlike names: the marks of some other message.
   bool strict = false;
   const Selection* selection = nullptr;
 };

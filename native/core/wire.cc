@@ -2,10 +2,19 @@
 
 namespace tfrkit {
 
-constexpr int kMaxDepth = 100;
-
 void Malformed(const char* cause) {
   throw WrongType(std::string("the payload is not a valid message: ") + cause);
+}
+
+void TooDeep() { throw BadRecord("messages nest more than 100 deep, which is the limit"); }
+
+bool IsMessage(ByteView bytes) {
+  try {
+    for (WireReader reader(bytes); !reader.done();) reader.Skip(reader.ReadTag(), 0);
+    return true;
+  } catch (const WrongType&) {
+    return false;
+  }
 }
 
 void WireReader::Skip(uint32_t tag, int depth) {

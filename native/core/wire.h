@@ -17,9 +17,15 @@ enum WireType : uint32_t {
 constexpr uint32_t Tag(uint32_t field, WireType type) { return field << 3 | type; }
 
 constexpr size_t kMaxVarintBytes = 10;
+constexpr int kMaxDepth = 100;
 
 // Throws WrongType.
 [[noreturn]] void Malformed(const char* cause);
+// Throws BadRecord.
+[[noreturn]] void TooDeep();
+
+// Whether the bytes are a run of whole fields.
+bool IsMessage(ByteView bytes);
 
 // Walks the fields of one message. Throws WrongType at bytes that protobuf would refuse.
 class WireReader {

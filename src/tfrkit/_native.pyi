@@ -74,6 +74,11 @@ class Chunk:
     def framed(self) -> memoryview:
         """The records as the bytes of a TFRecord file."""
 
+# Any message
+
+def wire_fields(payload: bytes) -> list[tuple[int, int, Any]]:
+    """Each field's number, wire type, and unsigned number, bytes or (for a group) fields."""
+
 # Example and SequenceExample
 
 @final
@@ -88,7 +93,7 @@ class Selection:
 class Decoder:
     """Decodes chunks of Examples or SequenceExamples, on any number of threads at once.
 
-    A strict one refuses unknown fields and keys with control bytes. The other kind follows
+    A strict one refuses unknown fields and keys that are unlike names. The other kind follows
     protobuf, and remembers the first unknown field.
     """
 

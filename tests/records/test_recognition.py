@@ -86,6 +86,20 @@ def test_selection_that_matches_nothing_keeps_the_rows(tmp_path, name):
     assert batch.shape == (1, 0)
 
 
+@pytest.mark.parametrize("name", ["two\nlines", "\nfirst", "tab\t", "\0", "del\x7f", "a\nbcdefgh"])
+def test_name_with_a_control_character_is_still_a_name(tmp_path, name):
+    plain = write_records(tmp_path / "plain", [example({name: [1]})] * 3)
+    assert tfr("--flat", plain).lines == [{name: [1]}] * 3
+    lists = write_records(tmp_path / "lists", [sequence_example({name: [1]}, {name: [[2]]})] * 3)
+    expected = {"context": {name: [1]}, "feature_lists": {name: [[2]]}}
+    assert tfr("--flat", lists).lines == [expected] * 3
+
+
+def test_key_that_is_a_message_is_not_a_name():
+    request = field(1, field(1, b"model")) + field(2, field(1, field(1, EXAMPLE)))
+    assert fitting_name(Chunk([field(2, field(1, request))])) == "prediction_log"
+
+
 def test_unknown_message_says_once_how_to_get_names(tmp_path):
     result = tfr(*(write_records(tmp_path / name, [SAMPLES["fields"]]) for name in "ab"))
     assert (result.status, result.lines) == (0, [{"1": [5], "20": ["text"]}] * 2)

@@ -6,7 +6,7 @@ Plain values stand for features: a list of int, float or bytes (or str); None fo
 
 from dataclasses import dataclass
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import descriptor_pb2, message_factory
 
 from support.records import write_records
 
@@ -42,8 +42,8 @@ def _define():
     sequence = file.message_type.add(name="SequenceExample")
     add(sequence, "context", 1, "Features")
     add(sequence, "feature_lists", 2, "FeatureLists")
-    types = descriptor_pool.DescriptorPool().Add(file).message_types_by_name
-    return (message_factory.GetMessageClass(types[name]) for name in ("Example", "SequenceExample"))
+    classes = message_factory.GetMessages([file])
+    return classes["t.Example"], classes["t.SequenceExample"]
 
 
 Example, SequenceExample = _define()

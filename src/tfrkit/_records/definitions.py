@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from google.protobuf import message_factory
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto, FileDescriptorSet
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
-from google.protobuf.message_factory import GetMessageClass
 
 from tfrkit._errors import DataError
 
@@ -53,7 +53,7 @@ class Definitions:
             self._unmark_maps(name, message.nested_type)
 
     def message_class(self, name: str) -> type[Message]:
-        return GetMessageClass(self._pool.FindMessageTypeByName(name))
+        return _class_of(self._pool.FindMessageTypeByName(name))
 
     def fields(self, descriptor: Descriptor) -> list[Field]:
         """A message's own fields, and its extensions."""
@@ -65,7 +65,19 @@ class Definitions:
     def standard(self, message: Message) -> Message:
         """A copy with true maps, for the library's own printers."""
         descriptor = self.standard_pool.FindMessageTypeByName(message.DESCRIPTOR.full_name)
-        return GetMessageClass(descriptor).FromString(message.SerializePartialToString())
+        return _class_of(descriptor).FromString(message.SerializePartialToString())
+
+
+@functools.cache
+def _old_factory(pool: DescriptorPool) -> Any:
+    return message_factory.MessageFactory(pool)
+
+
+def _class_of(descriptor: Descriptor) -> type[Message]:
+    if hasattr(message_factory, "GetMessageClass"):  # From protobuf 4.22.
+        return message_factory.GetMessageClass(descriptor)
+    message_class: type[Message] = _old_factory(descriptor.file.pool).GetPrototype(descriptor)
+    return message_class
 
 
 def _imports_first(files: dict[str, FileDescriptorProto]) -> Iterable[FileDescriptorProto]:
@@ -103,14 +115,13 @@ def built_in() -> Definitions:
     return Definitions(FileDescriptorSet.FromString(compiled.read_bytes()).file)
 
 
-def decode(message_class: type[Message], payload: bytes, called: str = "") -> Message:
-    """Parses a message. The error calls it `called`, or else by its full name."""
+def decode(message_class: type[Message], payload: bytes) -> Message:
     try:
         return message_class.FromString(payload)
     except (DecodeError, UnicodeDecodeError) as error:
         if "depth" in str(error).rpartition(":")[2].lower():
             raise DataError(TOO_DEEP) from None
-        raise Misfit(f"not a valid {called or message_class.DESCRIPTOR.full_name}") from None
+        raise Misfit(f"not a valid {message_class.DESCRIPTOR.full_name}") from None
 
 
 def drop_unknown_fields(message: Message) -> bool:

@@ -8,13 +8,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tfrkit._errors import DataError
-from tfrkit._native import Chunk
+from tfrkit._native import BadRecord, Chunk, WrongType, wire_fields
 from tfrkit._records.base import Printing, Row
-from tfrkit._records.definitions import MAX_DEPTH, TOO_DEEP, decode
+from tfrkit._records.definitions import MAX_DEPTH, TOO_DEEP, Misfit
 from tfrkit._records.each_record import RecordByRecord, each
 from tfrkit._records.json_text import json_plain
 from tfrkit._records.message_text import quoted
@@ -51,9 +49,13 @@ def _leaves(path: tuple[int, ...], value: Any) -> Iterator[tuple[tuple[int, ...]
             yield from _leaves((*path, field.number), field.value)
 
 
-def _parse(payload: bytes) -> Any:
-    """The top-level fields, each with `field_number`, `wire_type` and `data`."""
-    return UnknownFieldSet(decode(Empty, payload, "protobuf message"))
+def _parse(payload: bytes) -> list[tuple[int, int, Any]]:
+    try:
+        return wire_fields(payload)
+    except WrongType:
+        raise Misfit("not a valid protobuf message") from None
+    except BadRecord:
+        raise DataError(TOO_DEEP) from None
 
 
 def _is_text(data: bytes) -> bool:
@@ -81,13 +83,12 @@ def _tree(stored: Iterable[Any], depth: int) -> list[_Field]:
     if depth > MAX_DEPTH:
         raise DataError(TOO_DEEP)
     fields = []
-    for field in stored:
-        value = field.data
-        if field.wire_type == _DELIMITED:
+    for number, wire_type, value in stored:
+        if wire_type == _DELIMITED:
             value = _unfolded(value, depth + 1)
-        elif field.wire_type == _GROUP:
+        elif wire_type == _GROUP:
             value = _tree(value, depth + 1)
-        fields.append(_Field(field.field_number, field.wire_type, value))
+        fields.append(_Field(number, wire_type, value))
     return fields
 
 
@@ -99,7 +100,7 @@ class Fields(RecordByRecord[list[Any]]):
     def decoded(self, chunk: Chunk) -> Iterator[list[Any]]:
         for payload in chunk.payloads():
             stored = _parse(payload)
-            yield [field for field in stored if self.is_selected(str(field.field_number))]
+            yield [field for field in stored if self.is_selected(str(field[0]))]
 
     def resembles(self, chunk: Chunk) -> bool:
         payloads = chunk.payloads()
@@ -135,14 +136,14 @@ class Fields(RecordByRecord[list[Any]]):
 
 
 def _wire_cells(stored: Iterable[Any], group: tuple[int, ...]) -> Iterator[Row]:
-    for field in stored:
-        path = (*group, field.field_number)
-        cell = {"path": path, "wire_type": _WIRE_TYPES[field.wire_type]}
-        if field.wire_type == _GROUP:
+    for number, wire_type, value in stored:
+        path = (*group, number)
+        cell = {"path": path, "wire_type": _WIRE_TYPES[wire_type]}
+        if wire_type == _GROUP:
             yield cell
-            yield from _wire_cells(field.data, path)
+            yield from _wire_cells(value, path)
         else:
-            yield cell | {"bytes" if field.wire_type == _DELIMITED else "integer": field.data}
+            yield cell | {"bytes" if wire_type == _DELIMITED else "integer": value}
 
 
 def _by_number(fields: list[_Field]) -> Row:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # JSON lets these through, and terminals obey them.
-HIGH_CONTROLS = re.compile("[\x7f-\x9f]")
+_HIGH_CONTROLS = re.compile("[\x7f-\x9f]")
 _NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 _BLOCK = 1 << 16
 _WORTH_THE_CORE = 8
@@ -31,7 +31,7 @@ _quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def json_string(text: str) -> str:
-    return HIGH_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", _quote(text))
+    return _HIGH_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", _quote(text))
 
 
 def json_base64(data: bytes) -> str:

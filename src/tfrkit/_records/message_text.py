@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from google.protobuf import text_encoding, text_format
 
 from tfrkit._errors import DataError
 from tfrkit._records.definitions import Definitions, Message
-from tfrkit._records.json_text import HIGH_CONTROLS
+
+# Controls that some versions of the library leave alone, and bytes that are not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 
 
 def message_text(definitions: Definitions, message: Message) -> str:
@@ -20,8 +24,11 @@ def message_text(definitions: Definitions, message: Message) -> str:
 
 def quoted(data: bytes) -> str:
     """Bytes as a string literal, in which UTF-8 text stays readable."""
-    return f'"{_without_controls(text_encoding.CEscape(data, as_utf8=True))}"'
+    text = text_encoding.CEscape(data.decode(errors="surrogateescape"), as_utf8=True)
+    return f'"{_without_controls(text)}"'
 
 
 def _without_controls(text: str) -> str:
-    return HIGH_CONTROLS.sub(lambda match: text_encoding.CEscape(match[0].encode(), False), text)
+    return _UNPRINTABLE.sub(
+        lambda match: text_encoding.CEscape(match[0].encode(errors="surrogateescape"), False), text
+    )

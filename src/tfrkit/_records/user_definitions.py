@@ -16,6 +16,11 @@ from tfrkit._errors import StorageError, UsageError, import_extra
 from tfrkit._records.definitions import Definitions
 
 _NAMES_LISTED = 20
+# Not `-m`, which would import from the folder of the user's file.
+_RUN_PROTOC = (
+    "import sys; sys.path[:] = filter(None, sys.path); "
+    "import runpy; runpy.run_module('grpc_tools.protoc', run_name='__main__')"
+)
 
 
 def from_class(message_class: object) -> tuple[Definitions, str]:
@@ -87,7 +92,7 @@ def _compile(path: Path) -> Sequence[FileDescriptorProto]:
     roots = [os.path.relpath(root, folder) for root in (folder, *folder.parents, Path.cwd())]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "compiled")
-        protoc = [sys.executable, "-P", "-m", "grpc_tools.protoc", "--include_imports"]
+        protoc = [sys.executable, "-c", _RUN_PROTOC, "--include_imports"]
         protoc += [f"--descriptor_set_out={output}", *(f"-I{root}" for root in roots)]
         done = subprocess.run(
             [*protoc, f"./{path.name}"], cwd=folder, capture_output=True, errors="replace"
