@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from numbers import Integral
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfrkit._dataset.epoch.loaders import Dealer, find_dealer, is_stateful_loader_calling
 from tfrkit._dataset.epoch.passes import Pass, Recipe, check_same
 from tfrkit._dataset.epoch.plan import Seat, Settings
 from tfrkit._dataset.epoch.sources import open_sources
@@ -24,8 +26,8 @@ else:
 
 __all__ = ["RecordStream"]
 
-# What the main process and its workers share.
-_EPOCH, _READ_BY_WORKERS = 0, 1
+# What the main process and its workers share. An epoch is new from `set_epoch` to its first item.
+_EPOCH, _READ_BY_WORKERS, _EPOCH_IS_NEW = _SHARED = range(3)
 
 
 class RecordStream(torch.utils.data.IterableDataset[Any]):
@@ -45,6 +47,12 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         transform: Called in the worker on each item.
         rank: With `world_size`, in place of those of `torch.distributed`.
     """
+
+    # What the process that pickled the stream knew: a spawned worker cannot find it out.
+    _sent_ranks: tuple[int, int] = (0, 1)
+    _sent_dealer: Dealer | None = None
+    # Whether a loader's state gave way to a later epoch, of which no item has been asked for yet.
+    _moved_on = False
 
     def __init__(
         self,
@@ -72,7 +80,7 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         self._recipe = Recipe(*open_sources(source, spec, count=even is not None), settings)
         self._description = self._recipe.describe()
         self._transform = transform
-        self._shared = torch.zeros(2, dtype=torch.int64)
+        self._shared = torch.zeros(len(_SHARED), dtype=torch.int64)
         self._share()
         self._pass: Pass | None = None
         self._resumes = False
@@ -80,7 +88,18 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
     def set_epoch(self, epoch: int) -> None:
         """Sets the order of the passes to come, in persistent workers too."""
         epoch = _whole("epoch", epoch, 0)
+        if self._moved_on and epoch != self._shared[_EPOCH]:
+            self._moved_on = False
+            warnings.warn(
+                f"epoch {int(self._shared[_EPOCH])} was not read: the loader's state was saved at"
+                " the last batch of an earlier epoch. Resume in the state's own epoch.",
+                stacklevel=2,
+            )
+        if (dealer := self._find_dealer()) and dealer.has_many_workers:
+            for source in self._recipe.sources:
+                source.count()  # Once, and not in every worker of every epoch.
         self._shared[_EPOCH], self._shared[_READ_BY_WORKERS] = epoch, False
+        self._shared[_EPOCH_IS_NEW] = True
         if not (self._resumes and self._pass and self._pass.epoch == epoch):
             self._pass, self._resumes = None, False
 
@@ -90,7 +109,7 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         start = self._pass if self._pass and self._resumes else self._fresh_pass()
         self._pass, self._resumes = start.taken_up(seat), False
         self._shared[_READ_BY_WORKERS] = seat.num_workers > 0
-        return _converted(self._pass.items(), self._transform)
+        return self._converted(self._pass.items())
 
     def state_dict(self) -> dict[str, Any]:
         """Where this process stands, in plain numbers, lists and dicts."""
@@ -105,19 +124,25 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         """Makes the next pass yield what was still to come, in the state's epoch."""
         saved = Pass.from_state(self._recipe, state)
         check_same(state.get("stream", {}), self._description)
+        # A StatefulDataLoader holds its state back until it is iterated, which is after set_epoch.
+        is_past = self._shared[_EPOCH_IS_NEW] and saved.epoch < self._shared[_EPOCH]
+        if is_past and is_stateful_loader_calling():
+            saved, self._moved_on = self._fresh_pass(), True
         if saved.seat:
-            rank, world_size = self._find_ranks() or (0, 1)
+            rank, world_size = self._find_ranks()
             check_same(asdict(saved.seat), {"world_size": world_size, "rank": rank})
         if torch.utils.data.get_worker_info() is None:
             self._shared[_READ_BY_WORKERS] = False
         self._pass, self._resumes = saved, True
 
     def __getstate__(self) -> dict[str, Any]:
-        # A spawned worker is in no process group, and cannot ask.
-        return {**self.__dict__, "_ranks": self._find_ranks()}
+        sent = {"_sent_ranks": self._find_ranks(), "_sent_dealer": self._find_dealer()}
+        return {**self.__dict__, **sent}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        if missing := len(_SHARED) - len(self._shared):  # Pickled by an earlier version.
+            self._shared = torch.nn.functional.pad(self._shared, (0, missing))
         self._share()
 
     def _share(self) -> None:
@@ -126,16 +151,38 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
     def _fresh_pass(self) -> Pass:
         return Pass(self._recipe, int(self._shared[_EPOCH]))
 
-    def _find_ranks(self) -> tuple[int, int] | None:
+    def _find_dealer(self) -> Dealer | None:
+        dealer = find_dealer() or self._sent_dealer
+        if dealer and self._ranks not in (None, (0, 1)):
+            raise UsageError(
+                "Accelerate splits this loader among the processes, so a stream that is split too"
+                " would lose records. Leave out rank and world_size, or leave the loader out of"
+                " prepare()."
+            )
+        return dealer
+
+    def _find_ranks(self) -> tuple[int, int]:
+        if self._find_dealer():
+            return 0, 1
         group = torch.distributed
         if self._ranks is None and group.is_available() and group.is_initialized():
             return group.get_rank(), group.get_world_size()
-        return self._ranks
+        return self._ranks or self._sent_ranks
 
     def _seat(self) -> Seat:
-        worker = torch.utils.data.get_worker_info()
-        workers = (worker.id, worker.num_workers) if worker else (0, 0)
-        return Seat(*(self._find_ranks() or (0, 1)), *workers)
+        worker, step = torch.utils.data.get_worker_info(), None
+        if worker is None:
+            return Seat(*self._find_ranks(), 0, 0)
+        # Accelerate drops or repeats records of a short step, which each worker would end with.
+        if worker.num_workers > 1 and (dealer := self._find_dealer()):
+            step = dealer.step * (self._recipe.settings.batch_size or 1)
+        return Seat(*self._find_ranks(), worker.id, worker.num_workers, step)
+
+    def _converted(self, items: Iterator[Any]) -> Iterator[Any]:
+        # Not in __iter__: by the first item, every worker of a loader has been given its state.
+        self._shared[_EPOCH_IS_NEW] = self._moved_on = False
+        for item in map(_tensors, items):
+            yield item if self._transform is None else self._transform(item)
 
 
 def _whole(name: str, value: object, least: int | None) -> int:
@@ -154,11 +201,6 @@ def _given_ranks(rank: int | None, world_size: int | None) -> tuple[int, int] | 
     if rank >= world_size:
         raise UsageError(f"rank must be below world_size, which is {world_size}, not {rank}")
     return rank, world_size
-
-
-def _converted(items: Iterator[Any], transform: Callable[[Any], Any] | None) -> Iterator[Any]:
-    for item in map(_tensors, items):
-        yield item if transform is None else transform(item)
 
 
 def _tensors(value: Any) -> Any:

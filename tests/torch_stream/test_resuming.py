@@ -108,6 +108,59 @@ def test_stateful_loader_resumes_and_goes_on_to_the_next_epoch(sources, workers,
     assert (ids(loader), following(stream, loader)) == (rest, later)
 
 
+@pytest.mark.filterwarnings("ignore:.*set_vital")
+@pytest.mark.parametrize(
+    "workers", [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}]
+)
+@pytest.mark.parametrize("stop", [8, None])
+def test_later_epoch_set_after_loading_a_loader_starts_anew(sources, workers, stop):
+    def begin(epoch, state):
+        stream = RecordStream(sources["mix"], shuffle=True, **BATCHING)
+        loader = stateful_loader(stream, **workers)
+        loader.load_state_dict(state)
+        stream.set_epoch(epoch)
+        return loader
+
+    loader = begin(2, {})
+    ids(islice(loader, stop))
+    assert ids(begin(3, loader.state_dict())) == ids(begin(3, {}))
+
+
+@pytest.mark.filterwarnings("ignore:.*set_vital")
+@pytest.mark.parametrize("workers", [0, 2])
+def test_loader_goes_back_to_a_state_of_an_epoch_that_it_has_left(sources, workers):
+    stream = RecordStream(sources["shards"], shuffle=True)
+    loader = stateful_loader(stream, num_workers=workers)
+    items = iter(loader)
+    ids(islice(items, 9))
+    state, rest = loader.state_dict(), ids(items)
+    stream.set_epoch(1)
+    ids(loader)
+    loader.load_state_dict(state)
+    assert ids(loader) == rest
+
+
+def test_state_loaded_into_the_stream_overrules_an_epoch_set_before(sources):
+    stream = RecordStream(sources["shards"])
+    ids(islice(stream, 70))
+    state = stream.state_dict()
+    stream.set_epoch(1)
+    stream.load_state_dict(state)
+    assert ids(stream) == list(range(70, 80))
+
+
+@pytest.mark.filterwarnings("ignore:.*set_vital")
+def test_epoch_that_a_spent_loader_skips_is_warned_of(sources):
+    stream = RecordStream(sources["shards"], spec=BATCHING["spec"])
+    loader = needs.module("torchdata.stateful_dataloader").StatefulDataLoader(stream, 50)
+    ids(islice(loader, 2))
+    loader.load_state_dict(loader.state_dict())
+    stream.set_epoch(1)
+    assert ids(loader) == []
+    with pytest.warns(UserWarning, match="epoch 1 was not read"):
+        stream.set_epoch(2)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -49,6 +49,7 @@ class Pass:
     def taken_up(self, seat: Seat) -> Pass:
         """A pass that goes on from where this one stands."""
         if self.seat:
+            seat = replace(seat, step=self.seat.step)  # The shares stay as they were dealt.
             check_same(asdict(self.seat), asdict(seat))
         return Pass(self._recipe, self.epoch, seat, replace(self._start, done=self._done))
 
@@ -73,17 +74,19 @@ class Pass:
     def items(self) -> Iterator[Any]:
         """Rows, parsed records or batches. Each counts as done from when it is handed out."""
         assert self.seat
-        recipe, plan = self._recipe, Plan(self._recipe.settings, self.seat, self.epoch)
+        recipe = self._recipe
+        plan = whole = Plan(recipe.settings, self.seat, self.epoch)
         files = [source for source in recipe.sources if isinstance(source, Files)]
         buffer = recipe.settings.shuffle_buffer // max(len(files), 1) + 1
-        feeds = [
-            source.feed(replace(plan, source=number), self._start.cursors[number], buffer)
-            for number, source in enumerate(recipe.sources)
-        ]
+        feeds = []
+        for source, cursor in zip(recipe.sources, self._start.cursors, strict=True):
+            feeds.append(source.feed(plan, cursor, buffer))
+            before = plan.before + source.count() if self.seat.step else 0
+            plan = replace(plan, source=plan.source + 1, before=before)
         step = recipe.settings.batch_size or 1
         # Workers already share the cores between them.
         threads = 1 if self.seat.num_workers else None
-        drawn = groups(feeds, recipe.weights, plan, self._start)
+        drawn = groups(feeds, recipe.weights, whole, self._start)
         for start, items in ordered_map(self._decoded, drawn, threads=threads):
             for number, item in enumerate(items, 1):
                 self._start, self._done = start, start.done + number * step

@@ -34,12 +34,17 @@ class Settings:
 
 @dataclass(frozen=True)
 class Seat:
-    """One reader among all. With no worker processes, `num_workers` is 0."""
+    """One reader among all. With no worker processes, `num_workers` is 0.
+
+    With a `step`, workers get whole steps of that many records, in the turns in which a DataLoader
+    asks them, so that only the epoch's very last step is short.
+    """
 
     rank: int
     world_size: int
     worker: int
     num_workers: int
+    step: int | None = None
 
     @property
     def readers(self) -> int:
@@ -48,6 +53,12 @@ class Seat:
     @property
     def number(self) -> int:
         return self.rank * max(self.num_workers, 1) + self.worker
+
+    def dealt(self, records: int, worker: int) -> int:
+        """How many of the first `records` fall to the workers before `worker`, by steps."""
+        assert self.step
+        rounds, rest = divmod(records, self.step * self.num_workers)
+        return rounds * self.step * worker + min(rest, self.step * worker)
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,8 @@ class Plan:
     seat: Seat
     epoch: int
     source: int = 0
+    # With a step: the records of the sources before this one, where the dealing goes on from.
+    before: int = 0
 
     def random(self, draw: Draw, *counters: int) -> np.random.RandomState:
         # Unlike a Generator, this gives the same numbers in every version of NumPy.
@@ -83,8 +96,7 @@ class Plan:
             quota = total // seat.world_size if even == "drop" else -(-total // seat.world_size)
             start = seat.rank * quota
         # Ranks with equal quotas deal them alike, so their batches match, whoever makes them.
-        workers = max(seat.num_workers, 1)
-        start, stop = (start + quota * at // workers for at in (seat.worker, seat.worker + 1))
+        start, stop = (start + self._cut(quota, at) for at in (seat.worker, seat.worker + 1))
         if self.settings.shuffle and total and seat.readers > 1:
             turned = int(self.random(Draw.SHARES).randint(total, dtype=np.int64))
             start, stop = start + turned, stop + turned
@@ -92,6 +104,13 @@ class Plan:
             piece = range(start % total, min(start % total + stop - start, total))
             yield piece
             start += len(piece)
+
+    def _cut(self, quota: int, worker: int) -> int:
+        """Where a worker's part of its rank's `quota` starts."""
+        seat = self.seat
+        if seat.step:
+            return seat.dealt(self.before + quota, worker) - seat.dealt(self.before, worker)
+        return quota * worker // max(seat.num_workers, 1)
 
     def bytes(self, sizes: Sequence[int]) -> range:
         """This reader's share of files that lie end to end, for when records are not counted."""

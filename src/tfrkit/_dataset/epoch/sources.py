@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import math
-import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from numbers import Real
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._dataset.dataset import Dataset
 from tfrkit._dataset.epoch.feeds import Cursor, Feed, Indices, InOrder, Shuffled, Span
+from tfrkit._dataset.epoch.given import Fetchable, Given, weighted
 from tfrkit._dataset.epoch.plan import Plan, overlaps
 from tfrkit._dataset.indexed import decoded, rows_of
 from tfrkit._dataset.options import Options
@@ -27,13 +25,6 @@ from tfrkit._parse.parser import Batch, Parser
 from tfrkit._parse.ragged import Ragged
 
 _FETCH_SECONDS = 0.02
-_SOURCES = "paths, a dataset, or a list of (source, weight) pairs"
-
-
-@runtime_checkable
-class Fetchable(Protocol):
-    def __len__(self) -> int: ...
-    def __getitems__(self, indices: list[int]) -> list[Any]: ...
 
 
 class Files:
@@ -52,9 +43,13 @@ class Files:
         self.outline = [[shard.file.size, shard.start, shard.stop] for shard in shards]
         self.record_type = record_type.name
 
+    def count(self) -> int:
+        return sum(map(self._count, range(len(self._reader.parts))))
+
     def feed(self, plan: Plan, cursor: Cursor | None, buffer: int) -> Feed:
         order = plan.order(len(self._reader.parts)).tolist()
-        spans = list((self._by_records if self._is_counted else self._by_bytes)(order, plan))
+        split = self._by_records if self._is_counted or plan.seat.step else self._by_bytes
+        spans = list(split(order, plan))
         if plan.settings.shuffle:
             return Shuffled(self._reader, spans, cursor, plan, buffer)
         return InOrder(self._reader, spans, cursor)
@@ -73,7 +68,7 @@ class Files:
         self._reader.decoding.report_unmatched()
 
     def _by_records(self, order: list[int], plan: Plan) -> Iterator[Span]:
-        counts = [self._counts[file] for file in order]
+        counts = [self._count(file) for file in order]
         for share in plan.records(sum(counts)):
             for at, start, stop in overlaps(counts, share):
                 yield Span(
@@ -109,6 +104,9 @@ class Indexed:
         self._items = items
         self.outline = len(items)
 
+    def count(self) -> int:
+        return len(self._items)
+
     def feed(self, plan: Plan, cursor: Cursor | None, buffer: int) -> Feed:
         order = plan.order(len(self._items))
         shares = [order[share.start : share.stop] for share in plan.records(len(order))]
@@ -132,26 +130,15 @@ def open_sources(
     given: Any, spec: Mapping[str, Any] | None, *, count: bool
 ) -> tuple[list[Source], list[float]]:
     """The sources and their weights."""
-    if isinstance(given, Iterator):
-        given = list(given)
-    pairs = given if _is_mix(given) else [(given, 1)]
-    for _, weight in pairs:
-        if not isinstance(weight, Real) or not 0 < float(weight) < math.inf:
-            raise UsageError(f"a source's weight must be a number above 0, not {weight!r}")
+    pairs = weighted(given)
     sources = [_open(source, spec, count) for source, _ in pairs]
     types = {source.record_type for source in sources if isinstance(source, Files)}
     if spec is not None and len(types) > 1:
         raise UsageError(f"one spec cannot read both {' and '.join(sorted(types))} records.")
-    return sources, [float(weight) for _, weight in pairs]
+    return sources, [weight for _, weight in pairs]
 
 
-def _is_mix(given: object) -> bool:
-    entries = given if isinstance(given, list | tuple) else ()
-    pairs = [isinstance(entry, list | tuple) and len(entry) == 2 for entry in entries]
-    return bool(pairs) and all(pairs)
-
-
-def _open(source: Any, spec: Mapping[str, Any] | None, count: bool) -> Source:
+def _open(source: Given, spec: Mapping[str, Any] | None, count: bool) -> Source:
     if isinstance(source, Dataset):
         return Files(source._reader, spec, count=count)
     if isinstance(source, Fetchable):
@@ -161,9 +148,4 @@ def _open(source: Any, spec: Mapping[str, Any] | None, count: bool) -> Source:
                 " batch_size to the DataLoader."
             )
         return Indexed(source)
-    paths = (
-        list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
-    )
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise UsageError(f"source must be {_SOURCES}, not this {type(source).__name__}.")
-    return Files(open_reader(paths, Options()), spec, count=count)
+    return Files(open_reader(source, Options()), spec, count=count)
