@@ -178,7 +178,7 @@ def test_what_csv_cannot_hold_is_reported(write, rows, loss):
 )
 def test_blank_and_padded_names_come_back_from_csv(tmp_path, names):
     rows = [{name: [row * 10 + at] for at, name in enumerate(names)} for row in range(3)]
-    table, told = converted(write_examples(tmp_path / "in", rows), "t.csv")
+    table, told = converted(write_examples(tmp_path / "in", rows), "t.csv", record="example")
     assert (rows_from(table), told) == ((rows, []), [])
 
 
