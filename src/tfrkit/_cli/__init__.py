@@ -3,12 +3,15 @@
 import gc
 import sys
 
+from tfrkit._cli.signals import ending_cleanly
+
 
 def main() -> None:
     # Collections during the imports and at exit find nothing, and are a tenth of a short run.
     gc.set_threshold(50_000)
     try:
-        _run()
+        with ending_cleanly():
+            _run()
     finally:
         gc.freeze()
 

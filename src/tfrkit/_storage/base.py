@@ -84,6 +84,8 @@ class File(ABC):
     """Something to read. It holds no handle, so it can be pickled and used after a fork."""
 
     is_pipe = False
+    # Differs between two findings of the file if its contents do. None where that is not known.
+    version: Hashable = None
 
     def __init__(self, location: str, path: str, size: int | None, identity: Hashable) -> None:
         self.location = location
@@ -106,6 +108,9 @@ class File(ABC):
     @abstractmethod
     def sibling(self, name: str) -> File | None:
         """The file of that name in the same folder, if there is one."""
+
+    def check_unchanged(self) -> None:  # noqa: B027
+        """Raises if offsets found earlier may not hold. A read from an offset does so itself."""
 
     def prefetch(self) -> None:  # noqa: B027
         """A hint that the file will soon be read from its start."""
@@ -234,6 +239,16 @@ class Store(ABC):
     @abstractmethod
     def remove_folder(self, folder: str, *, contents: bool = False) -> None:
         """Removes a folder if it exists, and is empty or `contents` may go too."""
+
+    def followed(self, location: str) -> str:
+        """Where a file that is written to `location` belongs: a link's target, or else there."""
+        return location
+
+    def inherit(self, location: str, old: str, *, writable: bool = False) -> None:  # noqa: B027
+        """Gives a file the permissions of `old`, if that exists."""
+
+    def sync(self, locations: Iterable[str]) -> None:  # noqa: B027
+        """Waits until these files and folders would outlast a loss of power."""
 
     def files_named(self, folder: str, names: Sequence[str]) -> Sequence[File | None]:
         """The file behind each name below a folder, or None where there is none."""

@@ -55,11 +55,47 @@ def remove_sidecars(store: Store, folder: str, names: Iterable[str]) -> None:
 def install(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> None:
     """Renames each finished file to its target, in place of the `old` files.
 
+    A target keeps its permissions, and one that is a link stays a link, to the new bytes.
+    """
+    places = _places(store, finished.values())
+    store.sync(finished)
+    for temporary, target in finished.items():
+        store.inherit(temporary, target)
+    for target, place in places.items():
+        if place != target:
+            folder, name = split_name(place)
+            remove_sidecars(store, folder, [name])
+    moves = {temporary: places[target] for temporary, target in finished.items()}
+    # A link that leads nowhere has no old file to hide.
+    kept = {target for target, place in places.items() if place != target and not store.find(place)}
+    _swap(store, moves, [places.get(target, target) for target in old if target not in kept])
+
+
+def _places(store: Store, targets: Iterable[str]) -> dict[str, str]:
+    places = {target: store.followed(target) for target in targets}
+    if any(place != target for target, place in places.items()):
+        first: dict[str, str] = {}
+        for target, place in places.items():
+            folder, name = split_name(place)
+            above = store.find(folder)
+            if (other := first.setdefault(f"{above and above.identity}/{name}", target)) != target:
+                raise UsageError(f"{other} and {target} are one file, by a link: remove the link.")
+    return places
+
+
+def _folders(locations: Iterable[str]) -> set[str]:
+    return {split_name(location)[0] for location in locations}
+
+
+def _swap(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> None:
+    """A failure puts the old files back.
+
     Every old file is hidden before the first new one appears, so a kill leaves a set with gaps
-    and never a mixture. A failure puts the old files back.
+    and never a mixture.
     """
     if len(finished) == 1 and len(old) <= 1 and set(old) <= set(finished.values()):
         store.rename(*next(iter(finished.items())))
+        store.sync(_folders(finished.values()))
         return
     hidden = {location: temporary_name(location) for location in old}
     moved: list[tuple[str, str]] = []
@@ -70,7 +106,9 @@ def install(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> No
 
     try:
         store.map(move, hidden.items())
+        store.sync(_folders(hidden))
         store.map(move, finished.items())
+        store.sync(_folders(finished.values()))
     except BaseException:
         _undo(store, moved, finished)
         raise

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
-from tfrkit._errors import StorageError, UsageError
+from tfrkit._errors import StorageError, UsageError, counted
 from tfrkit._storage.base import (
     DeniedError,
     File,
@@ -24,12 +24,13 @@ from tfrkit._storage.files import locate
 from tfrkit._storage.listing import glob, without_companions
 from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
 from tfrkit._storage.pipes import standard_input
+from tfrkit._storage.side_files import side_files
 
 if TYPE_CHECKING:
     from tfrkit._storage.tfds_folder import TfdsFolder
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-_MISSING_SHOWN = 5
+_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def find_inputs(
     if split is not None and not search.tfds:
         raise UsageError("a split can be chosen only from a TFDS folder, with a dataset_info.json.")
     if search.missing and not allow_missing:
-        raise _missing_error(search.missing)
+        raise _missing_error(search.missing, len(search.shards))
     pipes = [shard.file.identity for shard in search.shards if shard.file.is_pipe]
     if len(set(pipes)) < len(pipes):
         raise UsageError("the same pipe is given twice, but can be read only once.")
@@ -116,13 +117,26 @@ def _pass_over(entry: File | Folder, reason: str) -> None:
     warnings.warn(f"{entry.path}: passed over, as {reason}.", stacklevel=2)
 
 
-def _missing_error(missing: list[str]) -> StorageError:
+def _absent(files: Iterable[File]) -> list[str]:
+    folders: dict[str, list[str]] = {}
+    for file in files:
+        folders.setdefault(split_name(file.path)[0], []).append(file.name)
+    return [folder + name for folder, names in folders.items() for name in absent_shards(names)]
+
+
+def _abridged(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _missing_error(missing: list[str], present: int) -> StorageError:
     first, *others = missing
-    if not others:
-        return storage_error(first, "this shard is missing")
-    names = [split_name(path)[1] for path in others[:_MISSING_SHOWN]]
-    more = f" and {len(others) - len(names):,} more" if len(others) > len(names) else ""
-    return storage_error(first, f"this shard is missing, as well as {', '.join(names)}{more}")
+    cause = "this shard is missing"
+    if others:
+        cause += f", as well as {_abridged([split_name(path)[1] for path in others])}"
+    if present:
+        cause += f".\nUse --skip-damaged to read the {counted(present, 'shard')} that can be found"
+    return storage_error(first, cause)
 
 
 @dataclass
@@ -138,7 +152,7 @@ class _Search:
         folder, name = split_name(location)
         before = len(self.shards), len(self.missing), len(self.tfds)
         if found:
-            self._add_entry(store, found)
+            self._add_entries(store, location, [found])
             cause = "this folder holds no data files"
         elif not is_pattern(name) and (shard_set := parse_shard_set(name)):
             matches = glob(store, folder) if is_pattern(folder) else []
@@ -146,8 +160,7 @@ class _Search:
                 self._add_shard_set(store, each, *shard_set)
             return
         elif is_pattern(location):
-            for match in glob(store, location):
-                self._add_entry(store, match)
+            self._add_entries(store, location, glob(store, location))
             cause = "no data files match this pattern"
         else:
             cause = store.not_found
@@ -157,13 +170,32 @@ class _Search:
     def _add_file(self, file: File) -> None:
         self.shards.append(Shard(file, relative=file.name))
 
-    def _add_entry(self, store: Store, entry: File | Folder) -> None:
-        if isinstance(entry, File):
-            self._add_file(entry)
-            return
+    def _add_entries(self, store: Store, location: str, entries: list[File | Folder]) -> None:
+        trees = [
+            list(self._walk(store, entry, "", {})) if isinstance(entry, Folder) else [(entry, "")]
+            for entry in entries
+        ]
+        items = [item for tree in trees for item, _ in tree]
+        files = [item for item in items if isinstance(item, File)]
+        passed = side_files(store, files, beside_shards=len(files) < len(items))
+        if names := [
+            file.path.removeprefix(join(location, "")) for file in files if file in passed
+        ]:
+            message = f"{location}: passed over, as not named like the records: {_abridged(names)}."
+            warnings.warn(message, stacklevel=2)
+        for entry, tree in zip(entries, trees, strict=True):
+            if isinstance(entry, Folder):
+                kept = [
+                    pair for pair in tree if not (isinstance(pair[0], File) and pair[0] in passed)
+                ]
+                self._add_folder(entry, kept)
+            elif entry not in passed:
+                self._add_file(entry)
+
+    def _add_folder(self, entry: Folder, found: list[tuple[File | TfdsFolder, str]]) -> None:
         from tfrkit._storage.tfds_folder import newest_versions, only_dataset
 
-        found = list(self._walk(store, entry, "", {}))
+        self.missing += _absent(item for item, _ in found if isinstance(item, File))
         versions = [item for item, _ in found if not isinstance(item, File)]
         newest = newest_versions(versions)
         if versions and len(versions) == len(found):
@@ -187,10 +219,7 @@ class _Search:
         if tfds := as_tfds_folder(store, folder.path, entries):
             yield tfds, relative
             return
-        wanted = without_companions(store, entries)
-        absent = absent_shards(entry.name for entry in wanted if isinstance(entry, File))
-        self.missing += (join(folder.path, name) for name in absent)
-        for entry in wanted:
+        for entry in without_companions(store, entries):
             below = join(relative, entry.name)
             if isinstance(entry, File) and entry.is_pipe:
                 _pass_over(entry, "it is a pipe or a device")

@@ -28,8 +28,8 @@ def without_companions(store: Store, entries: Entries) -> list[File | Folder]:
     described = {sidecar for name in entries for sidecar in sidecars(name)}
     passed = [entry for entry in ordered if _is_passed_over(entry) and entry.name not in described]
     verdicts = store.map(lambda entry: _holds_records(store, entry), passed)
-    for entry, holds_records in zip(passed, verdicts, strict=True):
-        if holds_records:
+    for entry, verdict in zip(passed, verdicts, strict=True):
+        if verdict:
             warnings.warn(
                 f"{entry.path}: "
                 "passed over because of its name, but it holds records. "
@@ -42,15 +42,15 @@ def without_companions(store: Store, entries: Entries) -> list[File | Folder]:
 def _holds_records(store: Store, entry: File | Folder) -> bool:
     try:
         if isinstance(entry, File):
-            return _starts_with_record(entry)
+            return starts_with_record(entry)
         inside = store.list(entry.path).values()
         files = (found for found in inside if isinstance(found, File))
-        return any(map(_starts_with_record, islice(files, _HIDDEN_FILES_PROBED)))
+        return any(map(starts_with_record, islice(files, _HIDDEN_FILES_PROBED)))
     except StorageError:
         return False
 
 
-def _starts_with_record(file: File) -> bool:
+def starts_with_record(file: File) -> bool:
     if file.is_pipe or file.size == 0:
         return False
     import zlib
@@ -97,9 +97,9 @@ def _match(
             within = frozenset([top.identity])
         yield from _match(store, folder, rest, within)
         rest = parts
-    matches = {
-        name: entry for name, entry in entries.items() if name == part or fnmatchcase(name, part)
-    }
+    elif part in entries and (not rest or isinstance(entries[part], Folder)):
+        entries, part = {part: entries[part]}, "*"  # A name that exists is never a pattern.
+    matches = {name: entry for name, entry in entries.items() if fnmatchcase(name, part)}
     if not rest:
         yield from without_companions(store, matches)
         return

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import binascii
 import errno
 import io
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 
+from tfrkit._storage.anchoring import working_directory
 from tfrkit._storage.base import (
     File,
     Folder,
@@ -19,7 +22,13 @@ from tfrkit._storage.base import (
     split_name,
     storage_error,
 )
+from tfrkit._storage.commit import temporary_name
+from tfrkit._storage.durability import sync
 from tfrkit._storage.pipes import Pipe, identity_of
+from tfrkit._storage.scratch import ScratchFile as ScratchFile  # Old pickles look for it here.
+
+_END_BYTES = 1024
+_CHANGED = "the file has changed since the dataset was opened. Open it again"
 
 
 class _PositionedStream(Stream):
@@ -41,19 +50,61 @@ class _PositionedStream(Stream):
 
 
 class LocalFile(File):
+    """Offsets hold for the file as it was found, and as it grows. From its start, any is read."""
+
+    # None for a file of our own, which nobody changes.
+    _found: os.stat_result | None = None
+    # A checksum of both ends of the bytes that were found, from the first time they were read.
+    _ends: int | None = None
+
+    @classmethod
+    def found(cls, location: str, path: str, status: os.stat_result) -> LocalFile:
+        file = cls(location, path, status.st_size, identity_of(status))
+        file._found, file.version = status, (status.st_mtime_ns, status.st_size)
+        return file
+
     def open(self, offset: int = 0) -> Stream:
         with naming(self.path):
-            return _PositionedStream(io.FileIO(self.location), self.path, offset)
+            handle = io.FileIO(self.location)
+            try:
+                descriptor = handle.fileno()
+                if not self._is_as_found(descriptor, os.fstat(descriptor)) and offset:
+                    raise OSError(_CHANGED)
+            except BaseException:
+                handle.close()
+                raise
+        return _PositionedStream(handle, self.path, offset)
 
     def read_range(self, offset: int, length: int) -> bytes:
         try:
             descriptor = os.open(self.location, os.O_RDONLY)
             try:
-                return _read_at(descriptor, offset, length)
+                status = os.fstat(descriptor)
+                if not self._is_as_found(descriptor, status):
+                    raise OSError(_CHANGED)
+                # The length may come from a damaged index, so the size bounds what is reserved.
+                return _read_between(descriptor, offset, min(offset + length, status.st_size))
             finally:
                 os.close(descriptor)
         except OSError as error:
             raise storage_error(self.path, error) from error
+
+    def check_unchanged(self) -> None:
+        self.read_range(0, 0)
+
+    def _is_as_found(self, descriptor: int, now: os.stat_result) -> bool:
+        if (found := self._found) is None:
+            return True
+        # A mounted bucket may give one file a new inode number, but not a new time as well.
+        if now.st_ino != found.st_ino and now.st_ctime_ns != found.st_ctime_ns:
+            return False
+        has_grown = now.st_size > found.st_size
+        if not has_grown and (now.st_mtime_ns, now.st_size) != self.version:
+            return False
+        if self._ends is None:
+            self._ends = _checksum_of_ends(descriptor, found.st_size)
+        # Only its bytes tell a file that was added to from one that was rewritten at more length.
+        return not has_grown or self._ends == _checksum_of_ends(descriptor, found.st_size)
 
     def sibling(self, name: str) -> File | None:
         shown = join(split_name(self.path)[0], name)
@@ -61,9 +112,12 @@ class LocalFile(File):
         return found if isinstance(found, LocalFile) else None
 
 
-def _read_at(descriptor: int, offset: int, length: int) -> bytes:
-    # The length may come from a damaged index, so the file's size bounds what is reserved.
-    end = min(offset + length, os.lseek(descriptor, 0, os.SEEK_END))
+def _checksum_of_ends(descriptor: int, size: int) -> int:
+    head = _read_between(descriptor, 0, min(size, _END_BYTES))
+    return binascii.crc32(head + _read_between(descriptor, max(0, size - _END_BYTES), size))
+
+
+def _read_between(descriptor: int, offset: int, end: int) -> bytes:
     parts = []
     while offset < end and (part := os.pread(descriptor, min(end - offset, 1 << 30), offset)):
         parts.append(part)
@@ -71,35 +125,12 @@ def _read_at(descriptor: int, offset: int, length: int) -> bytes:
     return b"".join(parts)
 
 
-class ScratchFile:
-    """An empty file that its creator removes when it is collected, or at exit."""
-
-    def __init__(self) -> None:
-        import tempfile
-        import weakref
-
-        with naming("temporary file"):
-            descriptor, self.location = tempfile.mkstemp(prefix="tfrkit-")
-        os.close(descriptor)
-        self.remove = weakref.finalize(self, _remove_scratch, self.location, os.getpid())
-
-    def __getstate__(self) -> dict[str, str]:
-        """A copy does not own the file."""
-        return {"location": self.location}
-
-
-def _remove_scratch(location: str, creator: int) -> None:
-    if os.getpid() == creator:
-        with suppress(OSError):
-            os.remove(location)
-
-
 class LocalSink(Sink):
     """Holds no handle between writes, so that thousands can be written at once."""
 
     def __init__(self, location: str, path: str) -> None:
         super().__init__()
-        self._location, self._path = _anchored(location), path
+        self._location, self._path = location, path
         with naming(path):
             io.FileIO(location, "w").close()
 
@@ -124,25 +155,31 @@ def _find(location: str, path: str) -> File | Folder | None:
             return None
         raise storage_error(path, error) from error
     if stat.S_ISDIR(status.st_mode):
-        return Folder(location, split_name(location.rstrip("/"))[1], identity_of(status))
+        return Folder(path, split_name(path.rstrip("/"))[1], identity_of(status))
     if stat.S_ISREG(status.st_mode):
-        return LocalFile(_anchored(location), path, status.st_size, identity_of(status))
+        return LocalFile.found(location, path, status)
     return Pipe(location, path, identity_of(status))
 
 
-def _anchored(location: str) -> str:
-    """A location that outlives a change of directory. `abspath` would misread `link/..`."""
-    return location if os.path.isabs(location) else join(os.getcwd(), location)
-
-
 class LocalStore(Store):
+    """Relative locations start from the working directory in which the store was made."""
+
+    _directory = ""
+
+    def __init__(self) -> None:
+        self._directory = working_directory()
+
+    def _absolute(self, location: str) -> str:
+        """`abspath` would misread `link/..`."""
+        return os.path.join(self._directory, location) or "."
+
     def find(self, location: str) -> File | Folder | None:
-        return _find(location, location)
+        return _find(self._absolute(location), location)
 
     def list(self, folder: str) -> dict[str, File | Folder]:
         names = []
         with naming(folder), suppress(FileNotFoundError, NotADirectoryError):
-            names = os.listdir(folder or ".")
+            names = os.listdir(self._absolute(folder))
         return {name: self._entry(join(folder, name)) for name in names}
 
     def _entry(self, location: str) -> File | Folder:
@@ -150,28 +187,69 @@ class LocalStore(Store):
         found = None
         with suppress(OSError):
             found = self.find(location)
-        return found or LocalFile(location, location, None, location)
+        return found or LocalFile(self._absolute(location), location, None, location)
 
     def create(self, location: str, path: str | None = None) -> Sink:
-        return LocalSink(location, path or location)
+        return LocalSink(self._absolute(location), path or location)
 
     def rename(self, source: str, target: str) -> None:
         with naming(target):
-            os.replace(source, target)
+            try:
+                os.replace(self._absolute(source), self._absolute(target))
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                self._move_to_other_disk(source, target)
+
+    def _move_to_other_disk(self, source: str, target: str) -> None:
+        import shutil
+
+        beside = temporary_name(target)
+        try:
+            self.create(beside, target).close()
+            self.inherit(beside, source, writable=True)
+            shutil.copyfile(self._absolute(source), self._absolute(beside))
+            self.inherit(beside, source)
+            self.sync([beside])
+            os.replace(self._absolute(beside), self._absolute(target))
+        finally:
+            self.remove(beside)
+        self.remove(source)
 
     def remove(self, location: str) -> None:
         with naming(location), suppress(FileNotFoundError):
-            os.remove(location)
+            os.remove(self._absolute(location))
 
     def make_folder(self, folder: str) -> None:
         with naming(folder):
-            os.makedirs(folder or ".", exist_ok=True)
+            os.makedirs(self._absolute(folder), exist_ok=True)
 
     def remove_folder(self, folder: str, *, contents: bool = False) -> None:
         with naming(folder), suppress(FileNotFoundError):
             if contents:
                 import shutil
 
-                shutil.rmtree(folder)
-            elif not os.listdir(folder):
-                os.rmdir(folder)
+                shutil.rmtree(self._absolute(folder))
+            elif not os.listdir(self._absolute(folder)):
+                os.rmdir(self._absolute(folder))
+
+    def followed(self, location: str) -> str:
+        link = self._absolute(location)
+        # A device must never be renamed over.
+        if os.path.islink(link) and not isinstance(self.find(location), Pipe):
+            return os.path.realpath(link)
+        return location
+
+    def inherit(self, location: str, old: str, *, writable: bool = False) -> None:
+        new = self._absolute(location)
+        # Only root may give a file away, and some file systems have no owners or modes.
+        with suppress(OSError):
+            status = os.stat(self._absolute(old))
+            if hasattr(os, "chown"):
+                with suppress(OSError):
+                    os.chown(new, -1, status.st_gid)
+                    os.chown(new, status.st_uid, -1)
+            os.chmod(new, status.st_mode & 0o777 | (0o600 if writable else 0))
+
+    def sync(self, locations: Iterable[str]) -> None:
+        sync([self._absolute(location) for location in locations])

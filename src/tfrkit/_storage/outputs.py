@@ -63,6 +63,8 @@ class _Transaction(ABC):
         try:
             self.store.map(Sink.close, self._sinks)
             self.paths = tuple(self._install())
+            above = {split_name(folder.rstrip("/"))[0] for folder in self._made}
+            self.store.sync(above)
         except BaseException:
             self.abort()
             raise
@@ -125,7 +127,7 @@ class Output(_Transaction):
         self._set = parsed[0] if parsed else ShardSet(self._name) if sharded else None
         self._temporaries: dict[int, str] = {}
         if not self.is_pipe:
-            self._old_files()
+            self._replaced = [entry.path for entry in self._old_files()[:1]]
             self._make_folder(self._folder)
 
     def open(self, index: int = 0) -> Sink:
@@ -133,8 +135,13 @@ class Output(_Transaction):
         if self.is_pipe:
             sink: Sink = PipeSink(self.path)
         else:
-            self.adopt(index, temporary_name(self.path))
-            sink = self.store.create(self._temporaries[index], self.path)
+            # On the disk where it will stay, and never more widely readable than the old data.
+            target = self._folder + self._shard_name(index, self.shard_count or 1)
+            temporary = temporary_name(self.store.followed(target))
+            self.adopt(index, temporary)
+            sink = self.store.create(temporary, self.path)
+            for old in self._replaced:
+                self.store.inherit(temporary, old, writable=True)
         self._sinks.append(sink)
         return sink
 
@@ -143,6 +150,9 @@ class Output(_Transaction):
         if index in self._temporaries:
             raise ValueError(f"shard {index} of {self.path} has been started already")
         self._temporaries[index] = temporary
+
+    def _shard_name(self, index: int, count: int) -> str:
+        return self._set.name(index, count) if self._set else self._name
 
     def _old_files(self) -> list[File | Folder]:
         """What the commit would replace, after checking that it may."""
@@ -159,7 +169,7 @@ class Output(_Transaction):
         count = self.shard_count or max(self._temporaries, default=0) + 1
         unopened = [self.open(index) for index in range(count) if index not in self._temporaries]
         self.store.map(Sink.close, unopened)
-        names = [self._set.name(i, count) if self._set else self._name for i in range(count)]
+        names = [self._shard_name(index, count) for index in range(count)]
         targets = [self._folder + name for name in names]
         old = [entry.name for entry in self._old_files()]
         finished = {self._temporaries[index]: target for index, target in enumerate(targets)}
@@ -190,7 +200,8 @@ class OutputFolder(_Transaction):
             raise exists_error(self.path)
         # A new folder is built beside its place, and appears in one step.
         self._is_new = found is None and self.store.has_folders
-        beside = self.path.rstrip("/") if self._is_new else join(self.path, "new")
+        self._place = self.store.followed(self.path.rstrip("/"))
+        beside = self._place if self._is_new else join(self.path, "new")
         self._staging = temporary_name(beside)
         self._names: dict[str, None] = {}
         self._make_folder(self._staging)
@@ -208,12 +219,17 @@ class OutputFolder(_Transaction):
         if self._sinks and self._sinks[-1].is_complete:  # There may be millions.
             self._sinks.pop()
         self._sinks.append(sink := self.store.create(temporary, target))
+        if not self._is_new:
+            self.store.inherit(temporary, target, writable=True)
         return sink
 
     def _install(self) -> Sequence[str]:
         finished = {join(self._staging, name): join(self.path, name) for name in self._names}
         if self._is_new:
-            self.store.rename(self._staging, self.path.rstrip("/"))
+            inner = {name[:at] for name in self._names for at, c in enumerate(name) if c == "/"}
+            self.store.sync([*finished, *(join(self._staging, name) for name in ("", *inner))])
+            self.store.rename(self._staging, self._place)
+            self.store.sync([split_name(self._place)[0]])
             return list(finished.values())
         folders: dict[str, set[str]] = {}
         for folder, name in map(split_name, finished.values()):

@@ -1,0 +1,39 @@
+"""Makes what has been written on this machine outlast a loss of power."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Sequence
+
+from tfrkit._storage.base import storage_error
+
+# A journal commits the requests that wait together in one write.
+_AT_ONCE = 16
+# Some file systems cannot be asked, nor can a folder that we may not read, or any on Windows.
+_CANNOT_ASK = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EACCES, errno.EBADF)
+
+
+def sync(locations: Sequence[str]) -> None:
+    """Waits until files' bytes, and folders' names, are on the disk."""
+    if len(locations) < _AT_ONCE:
+        _sync_each(locations)
+        return
+    from tfrkit._background import concurrently
+
+    concurrently(
+        _sync_each, [locations[at : at + 4] for at in range(0, len(locations), 4)], _AT_ONCE
+    )
+
+
+def _sync_each(locations: Sequence[str]) -> None:
+    for location in locations:
+        try:
+            descriptor = os.open(location, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            if error.errno not in _CANNOT_ASK:
+                raise storage_error(location, error) from error
