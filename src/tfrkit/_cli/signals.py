@@ -23,11 +23,15 @@ def ending_cleanly() -> Iterator[None]:
             received, at = number, time.monotonic()
             raise KeyboardInterrupt
 
-    for number in filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None))):
-        if signal.getsignal(number) == signal.SIG_DFL:  # Under nohup it stays ignored.
-            signal.signal(number, interrupt)
+    known = filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None)))
+    # Under nohup, SIGHUP stays ignored.
+    numbers = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, interrupt)
     try:
         yield
     finally:
         if received:
             sys.exit(128 + received)
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

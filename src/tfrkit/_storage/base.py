@@ -9,7 +9,7 @@ from __future__ import annotations
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -111,6 +111,10 @@ class File(ABC):
 
     def check_unchanged(self) -> None:  # noqa: B027
         """Raises if offsets found earlier may not hold. A read from an offset does so itself."""
+
+    def rewinding(self) -> AbstractContextManager[object]:
+        """Whatever is read within this can be read again, also from a pipe."""
+        return nullcontext()
 
     def prefetch(self) -> None:  # noqa: B027
         """A hint that the file will soon be read from its start."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from tfrkit._errors import StorageError, UsageError
@@ -52,10 +52,17 @@ def remove_sidecars(store: Store, folder: str, names: Iterable[str]) -> None:
     store.map(store.remove, [file.location for file in found])
 
 
-def install(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> None:
+def install(
+    store: Store,
+    finished: Mapping[str, str],
+    old: Sequence[str],
+    *,
+    last: Callable[[], None] | None = None,
+) -> None:
     """Renames each finished file to its target, in place of the `old` files.
 
-    A target keeps its permissions, and one that is a link stays a link, to the new bytes.
+    A target keeps its permissions, and one that is a link stays a link, to the new bytes. `last`
+    runs once the new files have their names, and its failure too puts the old ones back.
     """
     places = _places(store, finished.values())
     store.sync(finished)
@@ -67,8 +74,12 @@ def install(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> No
             remove_sidecars(store, folder, [name])
     moves = {temporary: places[target] for temporary, target in finished.items()}
     # A link that leads nowhere has no old file to hide.
-    kept = {target for target, place in places.items() if place != target and not store.find(place)}
-    _swap(store, moves, [places.get(target, target) for target in old if target not in kept])
+    dangling = {
+        target for target, place in places.items() if place != target and not store.find(place)
+    }
+    _swap(
+        store, moves, [places.get(target, target) for target in old if target not in dangling], last
+    )
 
 
 def _places(store: Store, targets: Iterable[str]) -> dict[str, str]:
@@ -87,13 +98,15 @@ def _folders(locations: Iterable[str]) -> set[str]:
     return {split_name(location)[0] for location in locations}
 
 
-def _swap(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> None:
+def _swap(
+    store: Store, finished: Mapping[str, str], old: Sequence[str], last: Callable[[], None] | None
+) -> None:
     """A failure puts the old files back.
 
     Every old file is hidden before the first new one appears, so a kill leaves a set with gaps
     and never a mixture.
     """
-    if len(finished) == 1 and len(old) <= 1 and set(old) <= set(finished.values()):
+    if not last and len(finished) == 1 and len(old) <= 1 and set(old) <= set(finished.values()):
         store.rename(*next(iter(finished.items())))
         store.sync(_folders(finished.values()))
         return
@@ -109,6 +122,8 @@ def _swap(store: Store, finished: Mapping[str, str], old: Sequence[str]) -> None
         store.sync(_folders(hidden))
         store.map(move, finished.items())
         store.sync(_folders(finished.values()))
+        if last:
+            last()
     except BaseException:
         _undo(store, moved, finished)
         raise

@@ -31,8 +31,8 @@ def is_companion(name: str) -> bool:
 
 
 def sidecars(name: str) -> tuple[str, ...]:
-    """The hidden files that describe the bytes of `name`: our index, and Hadoop's checksums."""
-    return f".{name}.idx", f".{name}.crc"
+    """The hidden files that describe the bytes of `name`: our indexes, and Hadoop's checksums."""
+    return f".{name}.idx", f".{name}.steps.idx", f".{name}.crc"
 
 
 @dataclass(frozen=True)

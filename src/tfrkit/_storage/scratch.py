@@ -37,8 +37,8 @@ class ScratchFile:
         _held.add(self.location)
         # Unlike atexit, this runs after workers are joined, and also when a worker itself ends.
         # It does nothing in any process but this one.
-        remove = Finalize(None, _remove, (self.location,), exitpriority=-1)
-        weakref.finalize(self, _drop, self.location, remove).atexit = False
+        self.remove = Finalize(None, _remove, (self.location,), exitpriority=-1)
+        weakref.finalize(self, _drop, self.location, self.remove).atexit = False
 
     def __getstate__(self) -> dict[str, str]:
         """A copy does not own the file."""
