@@ -31,8 +31,12 @@ class _Commands(click.Group):
         return _command(cmd_name) if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_bare = not args and (ctx.resilient_parsing or sys.stdin.isatty())
-        if not is_bare and (not args or args[0] not in (*COMMANDS, *_OWN_FLAGS)):
+        if not args and ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        if not args and sys.stdin.isatty():  # Versions of click differ in what they would do.
+            click.echo(ctx.get_help(), err=True)
+            ctx.exit(click.UsageError.exit_code)
+        if not args or args[0] not in (*COMMANDS, *_OWN_FLAGS):
             args = ["cat", *args]
         return super().parse_args(ctx, args)
 

@@ -67,7 +67,8 @@ def reading_options(command: Command) -> Command:
 def _inputs_or_stdin(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> list[str]:
     inputs = list(paths) or ["-"]
     if "-" in inputs and not ctx.resilient_parsing and sys.stdin.isatty():
-        raise click.exceptions.NoArgsIsHelpError(ctx)
+        click.echo(ctx.get_help(), err=True)
+        ctx.exit(click.UsageError.exit_code)
     return inputs
 
 
