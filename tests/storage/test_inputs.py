@@ -7,6 +7,7 @@ import pytest
 
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.inputs import find_inputs
+from tfrkit._storage.local import LocalFile
 
 from support.records import frame, write_bytes
 
@@ -162,3 +163,75 @@ def test_local_file_imports_nothing_slow():
     code = "import sys; from tfrkit._storage.inputs import *; find_inputs('a'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"fsspec", "json", "asyncio", "numpy"} & set(modules)
+
+
+@pytest.mark.parametrize("path", ["run", "run/*"])
+def test_training_run_gives_its_event_files(path):
+    events = ["run/events.out.tfevents.1.host.local", "run/val/events.out.tfevents.2.h.7.0.v2"]
+    make(*events, "run/events.out.tfevents.3.host.profile-empty", data=frame(b"a"))
+    make("run/hparams.yaml", "run/checkpoints/last.ckpt", "run/plugins/profile/1/h.trace.json.gz")
+    make("run/checkpoint", "run/stdout", "run/model.bin", "run/ckpt-1.data-00000-of-00002")
+    with pytest.warns(UserWarning, match="passed over"):
+        assert found(path) == events
+
+
+@pytest.mark.parametrize("path", ["d", "d/*"])
+@pytest.mark.parametrize("shard", ["t.tfrecord", "t-00000-of-00001", "t", "t.own", "t.own.gz"])
+def test_side_files_are_named_in_one_line(shard, path):
+    make(f"d/{shard}", data=frame(b"a"))
+    make("d/train.index", "d/label_map.pbtxt", "d/LICENSE", "d/t-00000-of-00002.index")
+    with pytest.warns(UserWarning, match="label_map.pbtxt.*train.index") as told:
+        assert found(path) == [f"d/{shard}"]
+    assert len(told) == 1
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a.tfrecord", "b.tfrecords.gz", "c", "d.zst"],
+        ["part-0.own", "part-1.own"],
+        ["x.a-00000-of-00001", "x.b-00000-of-00001"],
+    ],
+)
+def test_file_named_like_the_shards_is_data_whatever_it_holds(names):
+    make(*names, data=b"<html>")
+    make(names[0], data=frame(b"a"))
+    assert found(".") == [f"./{name}" for name in names]
+
+
+@pytest.mark.parametrize("data", [frame(b"a"), b"?" + frame(b"a")[1:] + frame(b"b")])
+def test_records_under_an_odd_name_are_data_even_if_damaged(data):
+    make("d/a.tfrecord", "d/b.odd", data=data)
+    assert found("d") == ["d/a.tfrecord", "d/b.odd"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["a.parquet-00000-of-00001", "b.pq"], ["a.csv", "b.csv.gz", "c"], ["cat/a.jpg", "dog/b.png"]],
+)
+def test_folder_without_records_has_no_side_files(names):
+    make(*names)
+    assert found(".") == [f"./{name}" for name in names]
+
+
+def test_side_files_cost_a_few_reads_however_many_there_are(monkeypatch):
+    make(*(f"d/{number}.{suffix}" for number in range(200) for suffix in ("tfrecord", "index")))
+    read = set()
+    monkeypatch.setattr(LocalFile, "read_range", lambda file, *_: read.add(file.name) or b"")
+    with pytest.warns(UserWarning, match="4.index and 195 more"):
+        assert len(found("d")) == 200
+    assert len(read) <= 8
+
+
+@pytest.mark.parametrize("path", ["run[1]/t@1", "run[1]/t-*", "run[1]/**/t*"])
+def test_folder_that_exists_is_never_a_pattern(path):
+    make("run[1]/t-00000-of-00001", "run1/t-00000-of-00001")
+    assert found(path) == ["run[1]/t-00000-of-00001"]
+
+
+def test_missing_shards_offer_to_read_the_rest_if_there_is_one():
+    make("x-00000-of-01024", "x-00007-of-01024")
+    with pytest.raises(StorageError, match="1,016 more.\nUse --skip-damaged to read the 2 shards"):
+        find_inputs(".")
+    with pytest.raises(StorageError, match=r"missing\.$"):
+        find_inputs("y@1")

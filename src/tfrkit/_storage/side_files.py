@@ -15,6 +15,8 @@ from tfrkit._storage.listing import starts_with_record
 
 _EVENTS, _RECORDS, _UNMARKED, _EMPTY_PROFILE = "<events>", "<records>", "<unmarked>", "<profile>"
 _CODEC = r"(\.(gz|gzip|z|zz|zlib|deflate|zst|zstd|bz2|xz|snappy|lz4))?"
+# These are of one kind whether or not they are numbered or compressed.
+_TABLE_OR_ARCHIVE = rf"(\.(parquet|arrow|csv|tsv|jsonl?|tar|log))(-[0-9]+-of-[0-9]+)?{_CODEC}$"
 # The first match gives a name's kind: the one listed, or else the text that is matched.
 _KINDS = (
     (r"tfevents.*\.profile-empty$", _EMPTY_PROFILE),
@@ -48,8 +50,7 @@ def side_files(store: Store, files: Iterable[File], *, beside_shards: bool) -> s
 
 
 def _kind(name: str) -> str:
-    # A compressed table or archive is of the same kind as a plain one.
-    name = re.sub(rf"(\.(csv|tsv|jsonl?|tar|log)){_CODEC}$", r"\1", name.lower())
+    name = re.sub(_TABLE_OR_ARCHIVE, r"\1", name.lower())
     for pattern, kind in _KINDS:
         if match := re.search(pattern, name):
             return kind or match[0]
