@@ -16,8 +16,10 @@ def locate(
 ) -> tuple[Store, str]:
     """The store that holds `path`, and the location that the store knows it by."""
     location = os.fsdecode(path)
+    # Hadoop prints a URL that has no host with one slash.
+    location = re.sub(r"^(file|hdfs|viewfs):/(?!/)", r"\1:///", location)
     if location.startswith("file://"):
-        return LocalStore(), location.removeprefix("file://")
+        return LocalStore(), re.sub(r"^file://(localhost(?=/))?", "", location)
     if re.match(r"[A-Za-z][\w+.-]+://", location):
         from tfrkit._storage.remote.store import remote_store
 

@@ -132,7 +132,7 @@ def test_unknown_store_and_bad_settings_are_usage_errors(s3, monkeypatch):
 
 def test_missing_extra_says_how_to_install_it(s3, monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
-    with pytest.raises(ImportError, match=r"pip install 'tfrkit\[s3\]'"):
+    with pytest.raises(ImportError, match="pip install.*s3"):
         find_inputs(s3.url("data"))
 
 

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
+
+# Runs one request, again after failures that may pass.
+Retry: TypeAlias = Callable[[Callable[[], Any]], Any]
+PART_BYTES = 1 << 23
+# Progress shows only between parts, so a transfer is stalled when it falls below this rate.
+_SLOWEST_BYTES_PER_SECOND = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Address:
     options: Mapping[str, Any] = field(repr=False)
     login: str = field(default="", repr=False)
     query: str = field(default="", repr=False)
+    ignore_etag: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,11 +54,17 @@ class Body:
     version: str | None = None
 
 
-class StatusError(Exception):
-    """An HTTP status, without the server's words, which may repeat a secret."""
+@dataclass(eq=False)
+class Refusal(Exception):
+    """A server's verdict, as an HTTP status. Its `reason` may repeat `secrets`, or ours."""
 
-    def __init__(self, status: int) -> None:
-        self.status = status
+    status: int
+    reason: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    secrets: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        return f"status {self.status}"
 
 
 class Client(ABC):
@@ -77,16 +90,24 @@ class Client(ABC):
         """Where to put credentials, if it was for want of any that a request was refused."""
         return None
 
-    def status(self, error: Exception) -> int | None:
-        """The HTTP status that a failure amounts to, or None if the server gave no verdict."""
-        if isinstance(error, StatusError):
-            return error.status
+    def refusal(self, error: Exception) -> Refusal | None:
+        """What a failure amounts to, or None if the server gave no verdict."""
+        if isinstance(error, Refusal):
+            return error
         kinds = {FileNotFoundError: 404, NotADirectoryError: 404, PermissionError: 403}
-        return next((status for kind, status in kinds.items() if isinstance(error, kind)), None)
+        found = (status for kind, status in kinds.items() if isinstance(error, kind))
+        return next((Refusal(status, str(error)) for status in found), None)
+
+    def deadline(self, size: int) -> float:
+        """The seconds allowed for a request that carries `size` bytes."""
+        return self.address.timeout + size / _SLOWEST_BYTES_PER_SECOND
 
 
 class WritingClient(Client):
-    """Also writes. Where folders are mere prefixes, `place` copies and the others do nothing."""
+    """Also writes. Where folders are mere prefixes, `place` copies and the others do nothing.
+
+    An operation of many requests gives each to `retry`, so that one failure does not repeat all.
+    """
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
@@ -94,10 +115,10 @@ class WritingClient(Client):
         self.uploads = threading.Semaphore(8)
 
     @abstractmethod
-    def upload(self, local: str, location: str) -> None: ...
+    def upload(self, local: str, location: str, retry: Retry) -> None: ...
 
     @abstractmethod
-    def place(self, source: str, target: str) -> None:
+    def place(self, source: str, target: str, retry: Retry) -> None:
         """Makes a file appear whole at `target`. The source may remain."""
 
     @abstractmethod

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 from fsspec.utils import tokenize
 
 from tfrkit._errors import Error, UsageError, import_extra
-from tfrkit._storage.remote.client import Address, Client
+from tfrkit._storage.remote.client import Address, Client, Retry
 from tfrkit._storage.remote.faults import Patience, without_secrets
+from tfrkit._storage.remote.stopping import pause, stoppably
 
 _Result = TypeVar("_Result")
 
@@ -64,6 +65,15 @@ class Connection:
             except Exception as error:
                 patience.endure(error)
 
+    def change(self, path: str, action: Callable[[Any, Retry], object]) -> None:
+        """Attempts `action(client, retry)`, which an interrupt ends only between requests."""
+
+        def retry(request: Callable[[], Any]) -> Any:
+            pause()
+            return self.attempt(path, lambda _: request())
+
+        stoppably(lambda _: self.attempt(path, lambda client: action(client, retry)), [path])
+
     def _connect(self) -> Client:
         address = self.address
         kind = _KINDS.get(address.server.partition(":")[0], _ANY_OTHER)
@@ -74,6 +84,6 @@ class Connection:
         except Error:
             raise
         except Exception as error:
-            cause = without_secrets(error, [address.options, address.login.split(":")])
+            cause = without_secrets(str(error), address) or type(error).__name__
             raise UsageError(f"{address.server}: cannot set up this store: {cause}.") from None
         return client

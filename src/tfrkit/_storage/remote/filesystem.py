@@ -1,41 +1,37 @@
-"""Clients over fsspec: any of its file systems, and the asynchronous ones that can be cancelled."""
+"""A client over any of fsspec's file systems."""
 
 from __future__ import annotations
 
-import asyncio
 import os
 import time
-from collections.abc import Coroutine
 from concurrent.futures import Future, wait
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 import fsspec
-from fsspec.asyn import get_loop
+from fsspec.core import strip_protocol
 
 from tfrkit._background import in_background
 from tfrkit._errors import MissingExtraError
 from tfrkit._storage.base import join, split_name
-from tfrkit._storage.remote.client import Address, Body, Entry, WritingClient
+from tfrkit._storage.remote.client import (
+    PART_BYTES,
+    Address,
+    Body,
+    Entry,
+    Refusal,
+    Retry,
+    WritingClient,
+)
+from tfrkit._storage.remote.faults import reason_in
+from tfrkit._storage.remote.stopping import pause
 
-PART_BYTES = 1 << 23
-# Progress shows only between parts, so a transfer is stalled when it falls below this rate.
-_SLOWEST_BYTES_PER_SECOND = 1 << 16
-
-
-def start_on_loop(coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
-    return asyncio.run_coroutine_threadsafe(coroutine, get_loop())
-
-
-def on_loop(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    """Runs a request whose sockets have timeouts of their own."""
-    return start_on_loop(coroutine).result()
+_VERSION_KEYS = ("etag", "ETag", "blob_id", "mtime", "modificationTime", "created")
 
 
 class FileSystemClient(WritingClient):
     """Any store that fsspec knows, treated as an object store."""
-
-    version_keys: tuple[str, ...] = ("etag", "ETag", "mtime", "modificationTime")
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
@@ -53,16 +49,13 @@ class FileSystemClient(WritingClient):
         return in_background(partial(getattr(self.fs, method), *arguments, **options))
 
     def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
-        return self._start(method, *arguments, **options).result(self._limit(0) * 6)
-
-    def _limit(self, size: int) -> float:
-        return self.address.timeout + min(size, 2 * PART_BYTES) / _SLOWEST_BYTES_PER_SECOND
+        return self._start(method, *arguments, **options).result(self.deadline(0) * 6)
 
     def describe(self, location: str) -> Entry:
         return self._entry(location, self._call("info", location))
 
     def list(self, folder: str) -> list[Entry]:
-        parent = self.fs._strip_protocol(folder).strip("/")
+        parent = strip_protocol(folder).strip("/")
         entries = []
         for info in self._call("ls", folder, detail=True):
             above, name = split_name(info["name"].strip("/"))
@@ -73,46 +66,54 @@ class FileSystemClient(WritingClient):
 
     def _entry(self, location: str, info: dict[str, Any]) -> Entry:
         name = split_name(location.rstrip("/"))[1]
-        version = next((str(info[key]) for key in self.version_keys if info.get(key)), None)
+        version = next(filter(None, map(info.get, _VERSION_KEYS)), "")
+        # A store may list a time as a number, and describe it as a date.
+        version = version.timestamp() if isinstance(version, datetime) else version
         is_folder = info["type"] == "directory"
-        return Entry(location, name, is_folder, info["size"], version and version.strip('"'))
+        return Entry(location, name, is_folder, info["size"], str(version).strip('"') or None)
 
     def read(self, location: str, start: int, stop: int | None) -> Body:
         future = self._start("cat_file", location, start=start, end=stop)
-        pieces = iter([future.result(self._limit(stop - start if stop else PART_BYTES))])
+        pieces = iter([future.result(self.deadline(stop - start if stop else PART_BYTES))])
         now = self.describe(location)
         return Body(lambda: next(pieces, b""), lambda: None, start, now.size, now.version)
 
-    def upload(self, local: str, location: str, **options: Any) -> None:
-        progress = fsspec.Callback()
-        future = self._start("put_file", local, location, callback=progress, **options)
-        limit = self._limit(os.path.getsize(local))
-        sent, since = 0, time.monotonic()
+    def upload(self, local: str, location: str, retry: Retry) -> None:
+        progress = _Progress()
+        future = self._start("put_file", local, location, callback=progress)
+        limit = self.deadline(min(os.path.getsize(local), 2 * PART_BYTES))
         try:
-            while not wait([future], self.address.timeout / 4).done:
-                if progress.value != sent:
-                    sent, since = progress.value, time.monotonic()
-                elif time.monotonic() - since > limit:
+            while not wait([future], 0.1).done:
+                pause()
+                if time.monotonic() - progress.moment > limit:
                     raise TimeoutError
         finally:
-            future.cancel()
+            progress.is_wanted = False
+            wait([future], self.address.timeout)
         future.result()
 
-    def place(self, source: str, target: str) -> None:
-        self._start("cp_file", source, target).result(self._limit(PART_BYTES))
+    def place(self, source: str, target: str, retry: Retry) -> None:
+        self._start("cp_file", source, target).result(self.deadline(PART_BYTES))
 
     def remove(self, location: str) -> None:
         self._call("rm_file", location)
 
+    def refusal(self, error: Exception) -> Refusal | None:
+        # The errors of `requests`, which WebHDFS uses.
+        response: Any = getattr(error, "response", None)
+        if status := getattr(response, "status_code", None):
+            return Refusal(status, reason_in(response.text) or response.reason, response.headers)
+        return super().refusal(error)
 
-class BucketClient(FileSystemClient):
-    """A store whose sockets have timeouts, so that a long listing or copy needs no deadline."""
 
-    def _start(self, method: str, *arguments: Any, **options: Any) -> Future[Any]:
-        return start_on_loop(getattr(self.fs, f"_{method}")(*arguments, **options))
+class _Progress(fsspec.Callback):  # type: ignore[misc]
+    """Notes when an upload last moved, and ends it once it is no longer wanted."""
 
-    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
-        return self._start(method, *arguments, **options).result()
+    def __init__(self) -> None:
+        super().__init__()
+        self.moment, self.is_wanted = time.monotonic(), True
 
-    def place(self, source: str, target: str) -> None:
-        self._call("cp_file", source, target)
+    def call(self, *arguments: Any, **options: Any) -> None:
+        self.moment = time.monotonic()
+        if not self.is_wanted:
+            raise InterruptedError

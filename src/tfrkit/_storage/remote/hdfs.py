@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
+from concurrent import futures
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -13,7 +14,8 @@ import hdfs_native
 
 from tfrkit._background import in_background
 from tfrkit._storage.base import join, split_name
-from tfrkit._storage.remote.client import Address, Body, Entry, WritingClient
+from tfrkit._storage.remote.client import Address, Body, Entry, Refusal, Retry, WritingClient
+from tfrkit._storage.remote.stopping import pause
 
 _Result = TypeVar("_Result")
 _WRITE_BYTES = 1 << 20
@@ -43,14 +45,16 @@ class HdfsClient(WritingClient):
 
     def _connect(self) -> Any:
         settings = {name: str(value) for name, value in self.address.options.items()}
-        return hdfs_native.Client(self.address.server, settings)
+        # With no host, it is the default file system of Hadoop's configuration.
+        server = None if self.address.server.endswith("//") else self.address.server
+        return hdfs_native.Client(server, settings)
 
     def _timed(self, action: Callable[..., _Result], *arguments: Any) -> _Result:
         """The client would wait for a silent NameNode for ever, and keep using its connection."""
         future = in_background(partial(action, *arguments))
         try:
             return future.result(self.address.timeout)
-        except TimeoutError:
+        except futures.TimeoutError:
             self._hdfs = self._connect()
             raise
         finally:
@@ -81,16 +85,17 @@ class HdfsClient(WritingClient):
             lambda: self._timed(next, pieces, b""), reader.close, start, now.size, now.version
         )
 
-    def upload(self, local: str, location: str) -> None:
+    def upload(self, local: str, location: str, retry: Retry) -> None:
         options = hdfs_native.WriteOptions(overwrite=True)
         # Not the file object, which closes itself when collected, and may then wait for ever.
         writer = self._timed(self._hdfs.inner.create, self._path(location), options)
         with open(local, "rb") as file:
             while piece := file.read(_WRITE_BYTES):
+                pause()
                 self._timed(writer.write, piece)
         self._timed(writer.close)
 
-    def place(self, source: str, target: str) -> None:
+    def place(self, source: str, target: str, retry: Retry) -> None:
         self._timed(self._hdfs.rename, self._path(source), self._path(target), True)
 
     def remove(self, location: str) -> None:
@@ -99,9 +104,9 @@ class HdfsClient(WritingClient):
     def make_folder(self, folder: str) -> None:
         self._timed(self._hdfs.mkdirs, self._path(folder), 0o755, True)
 
-    def status(self, error: Exception) -> int | None:
+    def refusal(self, error: Exception) -> Refusal | None:
         named = (status for name, status in _STATUS_OF_EXCEPTION.items() if name in str(error))
-        return next(named, None) or super().status(error)
+        return next((Refusal(status, str(error)) for status in named), super().refusal(error))
 
     def credentials_advice(self, status: int) -> str | None:
         return "Get a Kerberos ticket with `kinit`" if status == 401 else None

@@ -30,6 +30,10 @@ from tfrkit._storage.remote.faults import Patience
 _FIRST_RANGE = 1 << 18
 _LARGEST_RANGE = 1 << 22
 _MOST_RANGES_AHEAD = 6
+_MIRRORS_ADVICE = (
+    ".\nIf mirrors give the one file different ETags, set TFRKIT_IGNORE_ETAG=1, "
+    'or storage_options={"ignore_etag": True}'
+)
 
 
 class RemoteFile(File):
@@ -50,8 +54,8 @@ class RemoteFile(File):
     def open(self, offset: int = 0) -> Stream:
         closed = threading.Event()
         if self.size is None or (self.size > _LARGEST_RANGE and not self._entry.has_ranges):
-            return _RemoteStream(self._fetch(offset, self.size), closed)
-        return _RemoteStream(self._ranges(offset, self.size, closed), closed)
+            return _RemoteStream(self.path, self._fetch(offset, self.size), closed)
+        return _RemoteStream(self.path, self._ranges(offset, self.size, closed), closed)
 
     def read_range(self, offset: int, length: int) -> bytes:
         stop = offset + length if self.size is None else min(offset + length, self.size)
@@ -103,7 +107,9 @@ class RemoteFile(File):
                     if offset != stop:
                         raise ConnectionError("the connection ended early")
                 except Exception as error:
-                    if client.status(error) == 416:  # It has shrunk.
+                    if (
+                        refusal := client.refusal(error)
+                    ) and refusal.status == 416:  # It has shrunk.
                         raise self._replaced() from None
                     patience.endure(error)
         except NotFoundError:
@@ -124,17 +130,20 @@ class RemoteFile(File):
                 offset += len(piece)
 
     def _check(self, size: int | None, version: str | None) -> None:
-        for known, seen in ((self.size, size), (self._entry.version, version)):
-            if None not in (known, seen) and known != seen:
-                raise self._replaced()
+        if None not in (self.size, size) and self.size != size:
+            raise self._replaced()
+        known = None if self._connection.address.ignore_etag else self._entry.version
+        if None not in (known, version) and known != version:
+            raise self._replaced(_MIRRORS_ADVICE)
 
-    def _replaced(self) -> StorageError:
-        return storage_error(self.path, "it was replaced while it was being read")
+    def _replaced(self, advice: str = "") -> StorageError:
+        return storage_error(self.path, f"it was replaced while it was being read{advice}")
 
 
 class _RemoteStream(Stream):
-    def __init__(self, pieces: Generator[bytes], closed: threading.Event) -> None:
-        self._pieces, self._closed = pieces, closed
+    def __init__(self, path: str, pieces: Generator[bytes], closed: threading.Event) -> None:
+        self._path, self._pieces, self._closed = path, pieces, closed
+        self._process = os.getpid()
         self._piece = memoryview(b"")
         self._failure: BaseException | None = None
 
@@ -146,6 +155,9 @@ class _RemoteStream(Stream):
         return count
 
     def _next_piece(self) -> bytes:
+        if self._process != os.getpid():  # The threads and sockets that feed it stayed behind.
+            cause = "reading began before this process was forked: start it again in this one"
+            raise storage_error(self._path, cause)
         # A generator that has failed looks finished, and this file must not.
         if self._failure:
             raise self._failure

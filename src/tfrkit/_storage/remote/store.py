@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 import warnings
@@ -9,7 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from tfrkit._background import concurrently
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.base import (
     DeniedError,
@@ -23,10 +23,11 @@ from tfrkit._storage.base import (
 )
 from tfrkit._storage.local import LocalSink, ScratchFile
 from tfrkit._storage.names import is_hidden
-from tfrkit._storage.remote.client import Address, Entry, WritingClient
+from tfrkit._storage.remote.client import Address, Entry, Retry, WritingClient
 from tfrkit._storage.remote.connection import Connection
 from tfrkit._storage.remote.faults import NOT_FOUND, timeout_seconds
 from tfrkit._storage.remote.reading import RemoteFile
+from tfrkit._storage.remote.stopping import pause, stoppably
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -53,9 +54,10 @@ def remote_store(url: str, storage_options: StorageOptions) -> tuple[Store, str]
     login, _, host = authority.rpartition("@")
     if kind is RemoteStore and ":" not in login:  # As in abfs://container@account.
         login, host = "", authority
-    address = Address(
-        f"{scheme}://{host}", timeout_seconds(), dict(storage_options or {}), login, query
-    )
+    options = dict(storage_options or {})
+    ignore_etag = options.pop("ignore_etag", os.environ.get("TFRKIT_IGNORE_ETAG"))
+    ignore_etag = str(ignore_etag).lower() in ("1", "true", "yes")
+    address = Address(f"{scheme}://{host}", timeout_seconds(), options, login, query, ignore_etag)
     return kind(Connection(address)), address.server + (slash + path or "/")
 
 
@@ -118,7 +120,7 @@ class RemoteStore(Store):
         return _RemoteSink(self._connection, location, path or location)
 
     def rename(self, source: str, target: str) -> None:
-        self._connection.attempt(target, lambda client: client.place(source, target))
+        self._connection.change(target, lambda client, retry: client.place(source, target, retry))
         try:
             self.remove(source)
         except StorageError as error:
@@ -144,7 +146,7 @@ class RemoteStore(Store):
             self.remove(folder)
 
     def map(self, action: Callable[[_Item], _Result], items: Iterable[_Item]) -> Sequence[_Result]:
-        return concurrently(action, items, _REQUESTS_AT_ONCE)
+        return stoppably(action, items, _REQUESTS_AT_ONCE)
 
 
 class HdfsStore(RemoteStore):
@@ -153,14 +155,14 @@ class HdfsStore(RemoteStore):
     def rename(self, source: str, target: str) -> None:
         attempts = 0
 
-        def move(client: WritingClient) -> None:
+        def move(client: WritingClient, retry: Retry) -> None:
             nonlocal attempts
             attempts += 1
             # An earlier attempt may have worked, and only its answer been lost.
             if attempts == 1 or self.find(source) or not self.find(target):
-                client.place(source, target)
+                client.place(source, target, retry)
 
-        self._connection.attempt(target, move)
+        self._connection.change(target, move)
 
 
 class WebStore(RemoteStore):
@@ -188,14 +190,15 @@ class _RemoteSink(LocalSink):
 
     def _finish(self) -> None:
         try:
-            self._connection.attempt(self._shown, self._upload)
+            self._connection.change(self._shown, self._upload)
         finally:
             self._scratch.remove()
 
-    def _upload(self, client: WritingClient) -> None:
+    def _upload(self, client: WritingClient, retry: Retry) -> None:
         with client.uploads:
-            client.upload(self._scratch.location, self._target)
-        if client.describe(self._target).size != self._position:
+            pause()
+            client.upload(self._scratch.location, self._target, retry)
+        if retry(lambda: client.describe(self._target)).size != self._position:
             raise ConnectionError("only a part of the file arrived")
 
     def discard(self) -> None:

@@ -1,69 +1,20 @@
-"""Web servers, and what every store that is read over HTTP shares."""
+"""Web servers."""
 
 from __future__ import annotations
 
 import copy
 import re
 import warnings
-from collections.abc import Mapping
 from contextlib import closing
 from html.parser import HTMLParser
-from typing import Any
-from urllib.parse import quote, unquote, urldefrag, urljoin
+from urllib.parse import unquote, urldefrag, urljoin
 
 import aiohttp
 import fsspec
-from fsspec.asyn import get_loop
-from yarl import URL
 
 from tfrkit._storage.base import join, split_name
-from tfrkit._storage.remote.client import Address, Body, Client, Entry, StatusError
-from tfrkit._storage.remote.filesystem import on_loop
-
-
-def socket_timeouts(seconds: float) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(total=None, sock_connect=seconds, sock_read=seconds)
-
-
-def range_header(start: int, stop: int | None) -> str:
-    return f"bytes={start}-{'' if stop is None else stop - 1}"
-
-
-def _extent(headers: Mapping[str, str]) -> tuple[int, int | None]:
-    """Where a body starts in its file, and the size of the whole file."""
-    if match := re.fullmatch(r"bytes (\d+)-\d+/(?:(\d+)|\*)", headers.get("content-range", "")):
-        return int(match[1]), int(match[2]) if match[2] else None
-    return 0, int(headers["content-length"]) if "content-length" in headers else None
-
-
-async def get(session: aiohttp.ClientSession, url: str, **options: Any) -> aiohttp.ClientResponse:
-    """The response once its headers have come. Its bytes are the stored ones, never inflated."""
-    # Escapes stay as they were typed, since a signature covers them.
-    exact = URL(quote(url, safe="%/:=&?~+!$,;'@()*[]"), encoded=True)
-    response = await session.get(exact, auto_decompress=False, **options)
-    if response.status >= 300:
-        response.close()
-        raise StatusError(response.status)
-    return response
-
-
-async def _next_piece(content: aiohttp.StreamReader) -> bytes:
-    try:
-        return await content.readany()
-    except aiohttp.ClientError:
-        # aiohttp reports a drop ahead of the bytes that came before it. The next read fails again.
-        if arrived := content._read_nowait(-1):
-            return arrived
-        raise
-
-
-def body_of(response: aiohttp.ClientResponse, version: str | None) -> Body:
-    return Body(
-        lambda: on_loop(_next_piece(response.content)),
-        lambda: get_loop().call_soon_threadsafe(response.release),
-        *_extent(response.headers),
-        version,
-    )
+from tfrkit._storage.remote.client import Address, Body, Client, Entry, Refusal
+from tfrkit._storage.remote.http import Session, body_of, content_of, range_header, socket_timeouts
 
 
 class WebClient(Client):
@@ -71,9 +22,8 @@ class WebClient(Client):
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
-        options = {"client_kwargs": {"trust_env": True}, **address.options}
-        self._fs = fsspec.filesystem("http", skip_instance_cache=True, **options)
-        self._session = on_loop(self._fs.set_session())
+        self._fs = fsspec.filesystem("http", skip_instance_cache=True, **address.options)
+        self._session = Session({"trust_env": True, **self._fs.client_kwargs}, self._fs.get_client)
 
     def for_address(self, address: Address) -> Client:
         client = copy.copy(self)
@@ -89,17 +39,14 @@ class WebClient(Client):
             **options.get("headers", {}),
             **headers,
         }
-        response: aiohttp.ClientResponse = on_loop(
-            get(self._session, url + address.query, **options)
-        )
-        return response
+        return self._session.request("GET", url + address.query, **options)
 
     def describe(self, location: str) -> Entry:
         name = unquote(split_name(location.rstrip("/"))[1])
         try:
             # Not HEAD, which a signed URL does not allow and which says nothing of ranges.
             response = self._get(location, Range=range_header(0, 1))
-        except StatusError as error:
+        except Refusal as error:
             if error.status == 416:
                 return Entry(location, name, size=0)
             raise
@@ -120,11 +67,11 @@ class WebClient(Client):
     def list(self, folder: str) -> list[Entry]:
         """Names only: an index page gives neither sizes nor versions."""
         folder = join(folder, "")
-        with closing(body_of(response := self._get(folder), None)) as body:
+        with closing(body_of(response := self._get(folder))):
             if response.content_type != "text/html":
                 return []
             links = _Links()
-            links.feed(b"".join(iter(body.read, b"")).decode(errors="replace"))
+            links.feed(content_of(response).decode(errors="replace"))
         targets = {urldefrag(urljoin(folder, link)).url for link in links.found}
         tails = [target.removeprefix(folder) for target in targets if target.startswith(folder)]
         return [
