@@ -1,6 +1,7 @@
 """A proxy on loopback that drops connections, stalls, and answers with a status of its own."""
 
 import math
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -9,13 +10,17 @@ from support.servers import HOST
 
 
 class Proxy:
-    """Passes bytes to and from a port. `received` counts those that the server's side sent on."""
+    """Passes bytes to and from a port. `received` counts those that the server's side sent on.
+
+    `requests` holds the first line of each HTTP request, and `on_request` is called with it.
+    """
 
     def __init__(self, port):
         self._upstream = port
         self._listener = socket.create_server((HOST, 0), backlog=128)
         self.port = self._listener.getsockname()[1]
         self.received = 0
+        self.requests, self.on_request = [], lambda line: None
         self._sockets = [self._listener]
         self._lock = threading.Lock()
         self.heal()
@@ -31,9 +36,10 @@ class Proxy:
     def stall(self, after=0, times=math.inf):
         self._set("stall", after, times)
 
-    def answer(self, status, times=math.inf, to=b""):
+    def answer(self, status, times=math.inf, to=b"", headers="", body=""):
         """Answers requests that hold the bytes `to`, without asking the server."""
-        self._set("answer", (status, to), times)
+        head = f"HTTP/1.1 {status} Refused\r\nContent-Length: {len(body)}\r\n{headers}"
+        self._set("answer", (f"{head}Connection: close\r\n\r\n", to, body), times)
 
     def close(self):
         for connection in self._sockets:
@@ -67,10 +73,13 @@ class Proxy:
         try:
             while data := client.recv(1 << 16):
                 answered[0] = 0
+                if line := re.match(rb"[A-Z]+ /\S* HTTP", data):
+                    self.requests.append(line[0].decode())
+                    self.on_request(line[0].decode())
                 _, detail = self._strikes(["answer"], lambda detail: detail[1] in data)
                 if detail:
-                    head = b"HTTP/1.1 %d Refused\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
-                    client.sendall(head % detail[0])
+                    body = "" if data.startswith(b"HEAD") else detail[2]
+                    client.sendall((detail[0] + body).encode())
                     while client.recv(1 << 16):
                         pass
                     return

@@ -77,6 +77,8 @@ def gcs_port():
 @dataclass(frozen=True)
 class Hdfs:
     port: int
+    web_port: int
+    settings: Path
     datanode: subprocess.Popen
 
     @property
@@ -90,17 +92,16 @@ def hdfs():
     client = needs.module("hdfs_native").Client
     if not os.environ.get("TFRKIT_HADOOP"):
         needs.missing("TFRKIT_HADOOP is not set")
-    port, data_port = free_port(), free_port()
-    classes = (
-        f"{_hadoop_settings(port, data_port)}:{Path(os.environ['TFRKIT_HADOOP']).resolve()}/jars/*"
-    )
+    port, data_port, web_port = free_port(), free_port(), free_port()
+    settings = _hadoop_settings(port, data_port, web_port)
+    classes = f"{settings}:{Path(os.environ['TFRKIT_HADOOP']).resolve()}/jars/*"
     java = ["java", "-Xmx400m", "-XX:TieredStopAtLevel=1", "-cp", classes]
     java += ["--add-opens", "java.base/java.lang=ALL-UNNAMED"]
     namenode = [*java, "org.apache.hadoop.hdfs.server.namenode.NameNode"]
     subprocess.run([*namenode, "-format", "-force"], check=True, capture_output=True)
     _start("namenode", namenode, port)
     datanode = [*java, "org.apache.hadoop.hdfs.server.datanode.DataNode"]
-    cluster = Hdfs(port, _start("datanode", datanode, data_port))
+    cluster = Hdfs(port, web_port, settings, _start("datanode", datanode, data_port))
 
     def takes_a_file():
         with client(cluster.url).create(f"/ready-{time.time_ns()}") as file:
@@ -110,7 +111,7 @@ def hdfs():
     return cluster
 
 
-def _hadoop_settings(port, data_port):
+def _hadoop_settings(port, data_port, web_port):
     folder = _scratch() / "conf"
     for page in ("hdfs", "datanode", "static"):
         (folder / "webapps" / page).mkdir(parents=True)
@@ -123,7 +124,7 @@ def _hadoop_settings(port, data_port):
         "hdfs-site.xml": {
             "dfs.replication": 1,
             "dfs.blocksize": 1 << 20,
-            "dfs.namenode.http-address": f"{HOST}:0",
+            "dfs.namenode.http-address": f"{HOST}:{web_port}",
             "dfs.datanode.hostname": HOST,
             "dfs.datanode.address": f"{HOST}:{data_port}",
             "dfs.datanode.http.address": f"{HOST}:0",

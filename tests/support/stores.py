@@ -66,6 +66,9 @@ class S3Place(Place):
         listing = self._s3.list_objects_v2(Bucket=self._bucket)
         return sorted(entry["Key"] for entry in listing.get("Contents", []))
 
+    def open_uploads(self):
+        return self._s3.list_multipart_uploads(Bucket=self._bucket).get("Uploads", [])
+
 
 class GcsPlace(Place):
     def __init__(self, bucket):
@@ -108,10 +111,14 @@ class HdfsPlace(Place):
 
     def __init__(self, folder):
         cluster = servers.hdfs()
-        super().__init__(cluster.port, f"hdfs://{HOST}:{{}}/{folder}")
+        super().__init__(*self._entrance(cluster, f"{HOST}:{{}}/{folder}"))
         self._native = needs.module("hdfs_native")
         self.client, self.folder = self._native.Client(cluster.url), f"/{folder}/"
         self.client.mkdirs(self.folder.rstrip("/"))
+        self.client.set_permission(self.folder.rstrip("/"), 0o777)
+
+    def _entrance(self, cluster, root):
+        return cluster.port, f"hdfs://{root}"
 
     def put(self, name, data):
         with self.client.create(
@@ -125,6 +132,11 @@ class HdfsPlace(Place):
     def names(self):
         found = self.client.list_status(self.folder.rstrip("/"), recursive=True)
         return sorted(entry.path.removeprefix(self.folder) for entry in found if not entry.isdir)
+
+
+class WebHdfsPlace(HdfsPlace):
+    def _entrance(self, cluster, root):
+        return cluster.web_port, f"webhdfs://{root}"
 
 
 class WebPlace(Place):
@@ -143,7 +155,8 @@ def _place(kind, tmp_path, monkeypatch):
         if kind == "http":
             place = WebPlace(stack.enter_context(WebServer(tmp_path / "web")), tmp_path / "web")
         else:
-            place = {"s3": S3Place, "gcs": GcsPlace, "hdfs": HdfsPlace}[kind](uuid.uuid4().hex)
+            kinds = {"s3": S3Place, "gcs": GcsPlace, "hdfs": HdfsPlace, "webhdfs": WebHdfsPlace}
+            place = kinds[kind](uuid.uuid4().hex)
         stack.callback(place.proxy.close)
         for name, value in place.environment.items():
             monkeypatch.setenv(name, value)
@@ -164,5 +177,7 @@ writable_store = _fixture("s3", "gcs", "hdfs")
 http_store = _fixture("s3", "gcs", "http")
 bucket = _fixture("s3", "gcs")
 s3 = _fixture("s3")
+gcs = _fixture("gcs")
 hdfs = _fixture("hdfs")
+webhdfs = _fixture("webhdfs")
 web = _fixture("http")

@@ -1,8 +1,28 @@
 import pytest
 
-from support.stores import any_store, bucket, hdfs, http_store, s3, web, writable_store
+from support.stores import (
+    any_store,
+    bucket,
+    gcs,
+    hdfs,
+    http_store,
+    s3,
+    web,
+    webhdfs,
+    writable_store,
+)
 
-__all__ = ["any_store", "bucket", "hdfs", "http_store", "s3", "web", "writable_store"]
+__all__ = [
+    "any_store",
+    "bucket",
+    "gcs",
+    "hdfs",
+    "http_store",
+    "s3",
+    "web",
+    "webhdfs",
+    "writable_store",
+]
 
 
 @pytest.fixture

@@ -2,13 +2,19 @@ import json
 import multiprocessing
 import pickle
 import random
+import subprocess
+import sys
+from functools import partial
 
+import fsspec
 import pytest
 
+import tfrkit
 from tfrkit._errors import StorageError
 from tfrkit._storage.files import locate_file
 from tfrkit._storage.inputs import find_inputs
 
+from support import examples, servers
 from support.records import frame
 
 DATA = random.Random(0).randbytes(5_000_000)
@@ -111,3 +117,70 @@ def test_public_bucket_opens_without_credentials(s3, monkeypatch):
         contents(s3.url("private"))
     options = {"key": "test-key", "secret": "test-secret"}
     assert contents(s3.url("private"), storage_options=options) == [b"shut"]
+
+
+@pytest.mark.parametrize("start", ["hdfs:", "hdfs://"])
+def test_hdfs_path_without_a_host_is_on_the_default_file_system(hdfs, monkeypatch, start):
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(servers.hdfs().settings))
+    hdfs.put("in/x", frame(b"a"))
+    assert contents(f"{start}{hdfs.folder}in") == contents(f"{start}{hdfs.folder}*/x")
+    tfrkit.reshard(f"{start}{hdfs.folder}in", f"{start}{hdfs.folder}out/y")
+    assert hdfs.get("out/y") == frame(b"a")
+
+
+@pytest.mark.parametrize("start", ["file:", "file://", "file://localhost"])
+def test_file_url_is_a_local_path(tmp_path, start):
+    (tmp_path / "x").write_bytes(b"data")
+    assert contents(f"{start}{tmp_path}/x") == [b"data"]
+
+
+def assert_replacement_is_noticed(put, url):
+    put(frame(examples.example({"n": [1]})) * 2)
+    file, records = locate_file(url), tfrkit.open(url).indexed()
+    assert records[0]["n"].tolist() == [1]
+    put(frame(examples.example({"n": [2]})) * 2)
+    for read in (lambda: records[1], lambda: file.read_range(12, 3)):
+        with pytest.raises(StorageError, match="replaced"):
+            read()
+
+
+def test_file_replaced_after_indexing_is_an_error(any_store):
+    assert_replacement_is_noticed(partial(any_store.put, "x"), any_store.url("x"))
+
+
+def test_webhdfs_file_replaced_after_indexing_is_an_error(webhdfs):
+    assert_replacement_is_noticed(partial(webhdfs.put, "x"), webhdfs.url("x"))
+
+
+def test_file_replaced_on_any_other_store_is_an_error(tmp_path):
+    url = f"memory://{tmp_path.name}/x"
+    assert_replacement_is_noticed(partial(fsspec.filesystem("memory").pipe_file, url), url)
+
+
+FORKED_UNDER_A_STREAM = """
+import os, signal, sys
+from tfrkit._storage.files import locate_file
+
+file, buffer = locate_file(sys.argv[1]), memoryview(bytearray(1 << 23))
+stream = file.open()
+count = stream.readinto(buffer)
+if not os.fork():
+    signal.alarm(30)
+    try:
+        stream.readinto(buffer)
+    except OSError as error:
+        print(error)
+    sys.exit()
+assert os.wait()[1] == 0
+while more := stream.readinto(buffer):
+    count += more
+print(count)
+"""
+
+
+def test_stream_stays_with_the_process_that_opened_it(any_store):
+    any_store.put("data", DATA)
+    command = [sys.executable, "-c", FORKED_UNDER_A_STREAM, any_store.url("data")]
+    child, parent = subprocess.check_output(command, text=True).splitlines()
+    assert "before this process was forked" in child
+    assert int(parent) == len(DATA)

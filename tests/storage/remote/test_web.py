@@ -1,6 +1,9 @@
+import asyncio
 import base64
 import gzip
 import random
+import uuid
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,10 +12,12 @@ from tfrkit._storage.files import locate_file
 from tfrkit._storage.inputs import find_inputs
 
 from support import needs
+from support.command import tfr
 from support.proxy import Proxy
+from support.records import frame
 from support.web import PlainHandler, RangeHandler, WebServer
 
-needs.module("aiohttp")
+aiohttp = needs.module("aiohttp")
 
 
 @pytest.mark.parametrize("size", [600_000, 5_000_000])
@@ -85,3 +90,56 @@ def test_password_that_would_be_read_as_an_address_is_refused_unshown(web, mark)
 def test_at_sign_after_a_port_is_part_of_the_name(web):
     web.put("a@b", b"data")
     assert locate_file(web.url("a@b")).read() == b"data"
+
+
+@pytest.mark.parametrize(
+    ("target", "sent"),
+    [("/a%2Fb%7e?sign=c%2Fd%3a%2B+e", "/a%2Fb%7e?sign=c%2Fd%3a%2B+e"), ("/a b", "/a%20b")],
+)
+def test_redirect_is_followed_byte_for_byte(tmp_path, target, sent):
+    class Redirecting(RangeHandler):
+        def do_GET(self):
+            if self.path == sent:
+                self.path = "/data"
+                return super().do_GET()
+            self.send_response(302 if self.path == "/x" else 403)
+            self.send_header("Location", target)
+            return self.end_headers()
+
+    (tmp_path / "data").write_bytes(b"data")
+    with WebServer(tmp_path, Redirecting) as server:
+        assert locate_file(f"{server.url}/x").read() == b"data"
+
+
+def test_mirrors_with_different_etags_are_read_only_when_allowed(tmp_path, monkeypatch):
+    class Mirrors(RangeHandler):
+        def send_header(self, name, value):
+            super().send_header(name, f'"{uuid.uuid4()}"' if name == "ETag" else value)
+
+    (tmp_path / "x").write_bytes(frame(b"a"))
+    with WebServer(tmp_path, Mirrors) as server:
+        url = f"{server.url}/x"
+        with pytest.raises(StorageError, match="TFRKIT_IGNORE_ETAG=1.*ignore_etag"):
+            locate_file(url).read()
+        file = locate_file(url, {"ignore_etag": True})
+        assert file.read() == frame(b"a")
+        monkeypatch.setenv("TFRKIT_IGNORE_ETAG", "1")
+        assert tfr("count", url).out == "1\n"
+        (tmp_path / "x").write_bytes(frame(b"longer"))
+        with pytest.raises(StorageError, match="replaced"):
+            file.read()
+
+
+def test_aiohttp_still_gives_up_the_bytes_that_came_before_a_drop():
+    """This needs a private method of aiohttp's."""
+    from tfrkit._storage.remote.http import _next_piece
+
+    async def read_after_a_drop():
+        content = aiohttp.StreamReader(Mock(), 1 << 16, loop=asyncio.get_running_loop())
+        content.feed_data(b"arrived")
+        content.set_exception(aiohttp.ClientPayloadError())
+        assert await _next_piece(content) == b"arrived"
+        with pytest.raises(aiohttp.ClientPayloadError):
+            await _next_piece(content)
+
+    asyncio.run(read_after_a_drop())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import os
 import threading
@@ -35,8 +36,10 @@ _KINDS = {
 _ANY_OTHER = _Kind("filesystem", "FileSystemClient", "fsspec", "all")
 _SETTINGS = ("AWS_", "FSSPEC_", "GOOGLE_", "HADOOP_", "STORAGE_EMULATOR_")
 
-# A forked child must neither use nor finalize its parent's clients, so they stay here for good.
+# A forked child must neither use nor finalize its parent's clients, so they stay here for good,
+# even at exit: HDFS's would wait for threads that the child does not have.
 _clients: dict[tuple[int, str], Client] = {}
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_clients))
 _locks: dict[int, threading.Lock] = {}
 
 

@@ -98,7 +98,7 @@ class Patience:
                 cause = f"no credentials were found, and this is not public{said}. {advice}"
             return storage_error(self._path, cause, DeniedError)
         else:
-            passing = refusal.status >= 500 or refusal.status in (408, 429)
+            passing = refusal.status > 501 or refusal.status in (408, 429, 500)
         return None if passing else storage_error(self._path, self._cause(error, refusal))
 
     def _cause(self, error: Exception, refusal: Refusal | None) -> str:

@@ -79,7 +79,7 @@ class GcsClient(WritingClient):
         bucket, key, _ = self._fs.split_path(location)
         return f"b/{bucket}/o/{quote(key, '')}"
 
-    def _page(self, folder: str, **query: str | None) -> Any:
+    def _page(self, folder: str, **query: Any) -> Any:
         bucket, key, _ = self._fs.split_path(folder)
         prefix = join(key, "")
         return self._json("GET", self._url(f"b/{bucket}/o", prefix=prefix, delimiter="/", **query))
@@ -148,9 +148,10 @@ class GcsClient(WritingClient):
             url = opened.headers["Location"]
         kept, is_sure = 0, True
 
-        def put(extent: str, data: bytes) -> Any:
+        def post(extent: str, data: bytes) -> Any:
             nonlocal kept
-            response = self._request("PUT", url, {"Content-Range": f"bytes {extent}/{size}"}, data)
+            # Not PUT, which aiohttp repeats by itself after a drop.
+            response = self._request("POST", url, {"Content-Range": f"bytes {extent}/{size}"}, data)
             content = content_of(response)
             kept = int(response.headers.get("Range", "").partition("-")[2] or -1) + 1
             return None if response.status == _MORE_WANTED else json.loads(content)
@@ -158,11 +159,11 @@ class GcsClient(WritingClient):
         def send_chunk() -> Any:
             nonlocal is_sure
             # After a failure only the server knows how much it has.
-            if not is_sure and (stored := put("*", b"")):
+            if not is_sure and (stored := post("*", b"")):
                 return stored
             is_sure, start = False, file.seek(kept)
             data = file.read(_CHUNK_BYTES)
-            stored = put(f"{start}-{start + len(data) - 1}", data)
+            stored = post(f"{start}-{start + len(data) - 1}", data)
             if not stored and kept <= start:
                 raise ConnectionError("the server kept none of the bytes sent")
             is_sure = True

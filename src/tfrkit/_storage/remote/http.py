@@ -62,7 +62,7 @@ class Session:
 
         response: aiohttp.ClientResponse = _on_loop(send())
         # GCS asks for the next chunk of an upload with 308.
-        if response.status >= 300 and (method, response.status) != ("PUT", 308):
+        if response.status >= 300 and (method, response.status) != ("POST", 308):
             reason = _reason(response)
             raise Refusal(response.status, reason, response.headers, [*response.url.query.values()])
         return response

@@ -44,6 +44,7 @@ class RemoteFile(File):
     ) -> None:
         super().__init__(entry.location, entry.location, entry.size, identity)
         self.name = entry.name
+        self.version = None if connection.address.ignore_etag else entry.version
         self._store, self._connection, self._entry = store, connection, entry
         # By process, since a fork does not copy the thread that would finish the fetch.
         self._prefetched: dict[int, Future[bytes]] = {}
@@ -130,10 +131,11 @@ class RemoteFile(File):
                 offset += len(piece)
 
     def _check(self, size: int | None, version: str | None) -> None:
+        address = self._connection.address
         if None not in (self.size, size) and self.size != size:
             raise self._replaced()
-        known = None if self._connection.address.ignore_etag else self._entry.version
-        if None not in (known, version) and known != version:
+        known = self._entry.version
+        if None not in (known, version) and known != version and not address.ignore_etag:
             raise self._replaced(_MIRRORS_ADVICE)
 
     def _replaced(self, advice: str = "") -> StorageError:
