@@ -62,6 +62,17 @@ def test_images_tensors_and_raw_pixels_are_said_to_be_so():
     assert shown["name"]["Value"] == "['twelve bytes']"
 
 
+def test_files_inside_a_message_are_named_as_extract_finds_them():
+    shown = show_row({"frame": [example({"left": [PNG], "right": [PNG]})]})
+    described = "serialized message with PNG 640x480 and 1 more inside, 104 kB"
+    assert shown["frame"]["Value"] == f"[<{described}>]"
+
+
+def test_tensor_is_not_taken_for_raw_values_that_a_shape_beside_it_would_fit():
+    shown = show_row({"tensor": [TENSOR], "shape": [9]})
+    assert shown["tensor"]["Value"] == "[<serialized tensor, int32 (2,), 18 B>]"
+
+
 def test_waymo_motion_gets_true_shapes():
     shapes = {
         "state/id": (128,),

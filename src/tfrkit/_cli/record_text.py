@@ -10,9 +10,9 @@ import numpy as np
 
 from tfrkit._cli.layout import one_line
 from tfrkit._content import waymo
-from tfrkit._content.description import as_text, describe_bytes, size_text
-from tfrkit._parse.spec import dtype_name
+from tfrkit._content.description import as_text, judge, size_text
 from tfrkit._records.base import FeatureType, RecordType, Row
+from tfrkit._records.type_names import type_name
 
 if TYPE_CHECKING:
     from tfrkit.tfds._declared import Declared
@@ -22,7 +22,6 @@ _ITEMS = (20, 4, 2)
 _EDGES = (3, 2, 1)
 _TEXT_CHARACTERS = 200
 _BINARY_BYTES = 32
-_TYPE_NAMES = {bytes: "string", str: "string", int: "int64", float: "float64", bool: "bool"}
 
 
 def record_lines(
@@ -40,10 +39,7 @@ def record_lines(
     for name, values in features:
         yield f"Feature: {one_line(name)}"
         shape = _shape(values)
-        if isinstance(record_type, FeatureType):
-            types = _kinds(values if lists.get(name, ()) is values else [values])
-        else:
-            types = _types(values)
+        types = set() if lists.get(name) is values and not values else _types(values)
         yield f" - Value: {_Values(beside, name, len(shape), full).text(values)}"
         yield f" - Shape: {shape}"
         yield f" - DataType: {', '.join(sorted(types)) or 'none'}"
@@ -91,18 +87,11 @@ def _shape(value: Any) -> tuple[int | None, ...]:
     return len(value), *(sizes[0] if len(set(sizes)) == 1 else None for sizes in inner)
 
 
-def _kinds(steps: list[Any]) -> set[str]:
-    """Of a feature's lists of values. Bytes come as a plain list, so even an empty one says so."""
-    lists = (step for step in steps if step is not None)
-    return {"string" if isinstance(step, list) else step.dtype.name for step in lists}
-
-
 def _types(value: Any) -> set[str]:
-    if isinstance(value, np.ndarray | np.generic):
-        return {dtype_name(value.dtype)}
-    if _is_list(value):
-        return set().union(*map(_types, value))
-    return {_TYPE_NAMES[type(value)]} if type(value) in _TYPE_NAMES else set()
+    """Only a feature's bytes come as a plain list that may be empty. None has no kind."""
+    if isinstance(value, list | tuple):
+        return set().union(*map(_types, value)) if value else {type_name(b"")}
+    return set() if value is None else {type_name(value)}
 
 
 @dataclass(frozen=True)
@@ -133,11 +122,14 @@ class _Values:
         return f"[{' '.join([*map(text, items[:edge]), '...', *map(text, items[-edge:])])}]"
 
     def _bytes(self, data: bytes) -> str:
-        if not self.full and (description := describe_bytes(data, self.row, self.name)):
+        if self.full:
+            return repr(data if (text := as_text(data)) is None else text)
+        content = judge(data, self.row, self.name)
+        if content.text is not None:
+            return self._string(content.text)
+        if description := content.description():
             return f"<{description}>"
-        if (text := as_text(data)) is not None:
-            return self._string(text)
-        if self.full or len(data) <= _BINARY_BYTES:
+        if len(data) <= _BINARY_BYTES:
             return repr(data)
         return f"<binary, {size_text(len(data))}, starts {data[:8]!r}>"
 

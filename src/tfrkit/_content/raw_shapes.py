@@ -17,6 +17,13 @@ class RawShape:
     item_size: int
     sources: tuple[str, ...]
 
+    def __str__(self) -> str:
+        shape, sizes = self.shape, "x".join(map(str, self.shape))
+        is_image = len(shape) == 2 or (len(shape) == 3 and min(shape[::2]) <= 4)
+        what = "pixels" if is_image else "values"
+        each = "" if self.item_size == 1 else f" of {self.item_size} bytes"
+        return f"raw {what} {sizes}{each} (by {', '.join(self.sources)})"
+
 
 _SIDES = (("height", "width"), ("rows", "cols"), ("rows", "columns"))
 _DEPTHS = ("channels", "depth", "num_channels", "channel")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from tfrkit._framing.file_formats import by_signature
+
 
 def _compressed(codec: str, command: str) -> str:
     return f"{codec}-compressed, which is not supported (try `{command} FILE | tfr`)"
@@ -24,13 +26,6 @@ _SIGNATURES = (
     (rb"\x93NUMPY", "a NumPy array"),
     (rb"SQLite format 3", "an SQLite database"),
     (rb"%PDF-", "a PDF document"),
-    (rb"\x89PNG\r\n", "a PNG image"),
-    (rb"\xff\xd8\xff[\xc0-\xfe]", "a JPEG image"),
-    (rb"GIF8[79]a", "a GIF image"),
-    (rb"II\*\x00(?!\x00{4})|MM\x00\*", "a TIFF image"),
-    (rb"BM.{12}[\x0c\x28\x38\x6c\x7c]\x00{3}", "a BMP image"),
-    (rb"RIFF.{4}WEBP", "a WebP image"),
-    (rb"RIFF.{4}WAVE", "a WAV sound"),
     (rb"\x28\xb5\x2f\xfd", _compressed("zstd", "zstd -dc")),
     (rb"BZh[1-9]", _compressed("bzip2", "bzip2 -dc")),
     (rb"\xfd7zXZ\x00", _compressed("xz", "xz -dc")),
@@ -44,6 +39,9 @@ def known_format(head: bytes) -> str | None:
     for signature, name in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
             return name
+    if (blob := by_signature(head)) and blob.kind != "other":
+        article = "an" if re.match("[AEIO]|M[P4]", blob.format) else "a"
+        return f"{article} {blob.format} {blob.kind.replace('audio', 'sound')}"
     if _is_hadoop_snappy(head):
         return _compressed("Hadoop Snappy", "hadoop fs -text")
     return None

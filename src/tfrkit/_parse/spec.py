@@ -36,11 +36,6 @@ def as_dtype(dtype: Any) -> np.dtype[Any]:
     return DTYPES["bytes"] if found.kind in "SUT" else found
 
 
-def dtype_name(dtype: np.dtype[Any]) -> str:
-    """As TensorFlow names it."""
-    return "string" if dtype.kind == "O" else dtype.name
-
-
 def _as_shape(shape: Any) -> tuple[Any, ...]:
     try:
         sizes = shape if np.iterable(shape) else [shape]

@@ -19,9 +19,9 @@ from tfrkit._parse.spec import (
     FixedLenSequenceFeature,
     RaggedFeature,
     VarLenFeature,
-    dtype_name,
 )
 from tfrkit._records.base import Kind
+from tfrkit._records.type_names import type_name
 
 # A column's row splits are 32-bit.
 _MOST_VALUES = 2**31 - 1
@@ -94,7 +94,7 @@ def _adopted(given: Any, homes: Mapping[str, Any]) -> Any:
 def _checked(feature: Feature, is_list: bool) -> Feature:
     if feature.dtype not in _KINDS:
         raise UsageError(
-            f"records hold int64, float32 or string, not {dtype_name(feature.dtype)};"
+            f"records hold int64, float32 or string, not {type_name(feature.dtype)};"
             " parse one of those and convert the result"
         )
     if isinstance(feature, VarLenFeature):
@@ -155,9 +155,7 @@ def _default(
             _as_strings(given) if feature.dtype.kind == "O" else _as_numbers(given, feature.dtype)
         )
     except (TypeError, ValueError, OverflowError):
-        raise UsageError(
-            f"default_value {given!r:.80} is not {dtype_name(feature.dtype)}"
-        ) from None
+        raise UsageError(f"default_value {given!r:.80} is not {type_name(feature.dtype)}") from None
     if values.size != math.prod(shape):
         raise UsageError(
             f"default_value must hold {counted(math.prod(shape), 'value')}, not {values.size:,}"

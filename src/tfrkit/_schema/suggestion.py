@@ -16,9 +16,9 @@ from tfrkit._parse.spec import (
     FixedLenSequenceFeature,
     RaggedFeature,
     VarLenFeature,
-    dtype_name,
     no_features,
 )
+from tfrkit._records.type_names import type_name
 
 if TYPE_CHECKING:
     from tfrkit._schema.schema import FeatureSchema, Schema
@@ -83,7 +83,7 @@ def _source(value: Any) -> str:
     if isinstance(value, str):
         return json.dumps(value, ensure_ascii=False) if value.isprintable() else ascii(value)
     if isinstance(value, np.dtype):
-        return f"tf.{dtype_name(value)}"
+        return f"tf.{type_name(value)}"
     if isinstance(value, np.ndarray | np.generic):
         return _source(value.tolist())
     if isinstance(value, tuple | list):

@@ -109,17 +109,18 @@ class _Extraction:
         blobs = list(find_blobs(contents))
         if self._reader.decoding.record_type.name == "fields":
             # With no definition, binary data of no known kind is mostly packed numbers.
-            blobs = [blob for blob in blobs if blob.format]
+            blobs = [blob for blob in blobs if blob.content.format]
         self.without_blobs += not blobs
         names = Names()
         written = {(blob.in_steps, *blob.path) for blob in blobs}
         others = {step: self._others(contents, written, step) for step in {b.step for b in blobs}}
         for blob in blobs:
-            name = names.claim(self._stem(blob), blob.format.suffix if blob.format else ".bin")
+            known = blob.content.format
+            name = names.claim(self._stem(blob), known.suffix if known else ".bin")
             if self._labels:
                 name = f"{self._labels.folder(others[blob.step])}/{name}"
             with self._folder.open(name) as file:
-                file.write(blob.data)
+                file.write(blob.content.data)
             if blob.inner is not None:
                 change = "the files inside its serialized values are written, and not the rest"
                 self._losses.tell(name_of(blob.path), "inner", change)

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._content import waymo
-from tfrkit._content.description import size_text
-from tfrkit._records.tensor_codec import find_tensor
+from tfrkit._content.description import judge, size_text
+from tfrkit._records.type_names import type_name
 from tfrkit._tools.contents import Path, is_listed, name_of, walk
 from tfrkit._view.plots import plot
 from tfrkit._view.record import OpenedRecord, key_of
@@ -54,15 +54,6 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype != object
 
 
-def _type_name(value: Any) -> str:
-    """A message's integers and doubles come as Python's, which do not tell their width."""
-    if isinstance(value, np.ndarray | np.generic):
-        return str(value.dtype.name)
-    if isinstance(value, list):
-        return _type_name(value[0])
-    return "string" if isinstance(value, str) else type(value).__name__
-
-
 def _stacked(steps: Any) -> Any:
     """A feature list as one array, if its steps are alike."""
     if not isinstance(steps, list) or not steps:
@@ -95,23 +86,19 @@ class _Tree:
             return node | {"type": "no kind", "shape": None, "items": [], "count": 0}
         if isinstance(value, Mapping):
             return self._message(node, path, value)
-        if isinstance(value, bytes) and (tensor := self._tensor_in(value)):
-            return node | tensor
+        is_single = is_listed(value) and len(value) == 1
+        place, only = ((*path, 0), value[0]) if is_single else (path, value)
+        if isinstance(only, bytes) and (tensor := self._tensor_in(only, name_of(path))):
+            return node | tensor | {"key": key_of(self.in_steps, place)}
         if not is_listed(value):
             is_text = isinstance(value, str | bytes)
             return node | (self._items(path, value) if is_text else self._numbers(path, value))
         if all(isinstance(item, int | float) for item in value) and len(value):
             return node | self._numbers(path, value)
-        if (
-            len(value) == 1
-            and isinstance(value[0], bytes)
-            and (tensor := self._tensor_in(value[0]))
-        ):
-            return node | tensor | {"key": key_of(self.in_steps, (*path, 0))}
         if _text_shape(value) is not None:
             return node | self._items(path, value)
-        if len(value) == 1 and isinstance(value[0], Mapping):
-            return self.node(f"{name}/0", (*path, 0), value[0])
+        if isinstance(only, Mapping):
+            return self.node(f"{name}/0", place, only)
         members = enumerate(value[:_MOST_ITEMS])
         children = [self.node(str(at), (*path, at), item) for at, item in members]
         return node | {
@@ -135,11 +122,11 @@ class _Tree:
             "count": len(children),
         }
 
-    def _tensor_in(self, data: bytes) -> Node | None:
-        tensor = find_tensor(data)
+    def _tensor_in(self, data: bytes, name: str) -> Node | None:
+        tensor = judge(data, self.record.contents.features, name).tensor
         if tensor is None or tensor.dtype == object:
             return None
-        return self._numbers((), tensor) | {"type": f"serialized {tensor.dtype.name}"}
+        return self._numbers((), tensor) | {"type": f"serialized {type_name(tensor)}"}
 
     def _numbers(self, path: Path, value: Any) -> Node:
         array: NDArray[Any] = np.asarray(value)
@@ -147,7 +134,7 @@ class _Tree:
             array = np.array(value, np.uint64)
         name, first = name_of(path), array.flat[:_MOST_NUMBERS]
         return {
-            "type": _type_name(value),
+            "type": type_name(array),
             "shape": list(array.shape),
             "numbers": [self._number_text(name, number) for number in first],
             "count": array.size,
@@ -165,7 +152,7 @@ class _Tree:
     def _items(self, path: Path, value: Any) -> Node:
         found = list(islice(walk(value, path), _MOST_ITEMS))
         return {
-            "type": _type_name(found[0][1]) if found else "list",
+            "type": type_name(found[0][1]) if found else "list",
             "shape": _text_shape(value),
             "items": [self._item(at, item) for at, item, _ in found],
             "count": sum(1 for _ in walk(value)),

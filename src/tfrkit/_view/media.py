@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrkit._content.blobs import Blob
-from tfrkit._records.tensor_codec import find_tensor
+from tfrkit._content.description import Content
+from tfrkit._framing.file_formats import Blob
 from tfrkit._tfds_info.leaf import Leaf
-from tfrkit._tools.blob_search import FoundBlob, find_blobs
+from tfrkit._tools.blob_search import find_blobs
 from tfrkit._tools.contents import Contents, Path, name_of, walk
 
 MAX_PIXELS = 64_000_000
@@ -60,9 +60,9 @@ def oversize(size: tuple[int, int] | None) -> str | None:
 
 def find_media(contents: Contents, leaves: Mapping[str, Leaf]) -> Iterator[Media]:
     for blob in find_blobs(contents):
-        if blob.format:
-            yield Media(blob.path, blob.in_steps, blob.data, blob.format, inner=blob.inner)
-        elif (pixels := _as_pixels(_array_in(blob))) is not None:
+        if known := blob.content.format:
+            yield Media(blob.path, blob.in_steps, blob.content.data, known, inner=blob.inner)
+        elif (pixels := _as_pixels(_array_in(blob.content))) is not None:
             yield Media(blob.path, blob.in_steps, pixels)
     for path, value, _ in walk(contents.features):
         if not isinstance(value, np.ndarray):
@@ -77,10 +77,10 @@ def find_media(contents: Contents, leaves: Mapping[str, Leaf]) -> Iterator[Media
             yield from (Media((name, at), True, each) for at, each in frames if each is not None)
 
 
-def _array_in(blob: FoundBlob) -> NDArray[Any] | None:
+def _array_in(blob: Content) -> NDArray[Any] | None:
     if blob.raw:
         return np.frombuffer(blob.data, _RAW_DTYPES[blob.raw.item_size]).reshape(blob.raw.shape)
-    return _tensor_pixels(find_tensor(blob.data))
+    return _tensor_pixels(blob.tensor)
 
 
 def _tensor_pixels(array: NDArray[Any] | None) -> NDArray[Any] | None:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfrkit._content.description import size_text
+from tfrkit._parse.spec import DTYPES
 from tfrkit._records.base import FeatureType
+from tfrkit._records.type_names import type_name
 from tfrkit._schema.schema import FeatureSchema
 from tfrkit._stats.report import CommonValue, FeatureStats, ValueStats
 from tfrkit._view.served import ServedDataset
@@ -71,9 +73,10 @@ def _features(split: Split) -> Iterator[dict[str, Any]]:
             if not (found.count or has_features):  # A field that no message sets.
                 continue
             classes = split.annotations.classes.get(name, {})
+            kind = type_name(DTYPES[found.kind]) if found.kind in DTYPES else found.kind
             yield {
                 "name": name,
-                "type": (found.kind or "no kind") + (" feature list" if is_list else ""),
+                "type": (kind or "no kind") + (" feature list" if is_list else ""),
                 # The statistics of a message name the parts of its maps in their own way.
                 "canFilter": has_features,
                 "facts": [fact for fact in _facts(found, surveyed.get(name)) if fact[1]],

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tfrkit._content.description import as_text, describe_bytes, size_text
+from tfrkit._content.description import judge, size_text
 from tfrkit._records.base import Row
 from tfrkit._tools.contents import walk
 from tfrkit._view.record import OpenedRecord
@@ -36,12 +36,10 @@ def rough_text(number: float | None) -> str | None:
 
 def blob_text(data: bytes, beside: Row, name: str) -> str | None:
     """What the bytes hold, unless they are text."""
-    if description := describe_bytes(data, beside, name):
-        return description
-    if as_text(data) is not None:
+    if (content := judge(data, beside, name)).text is not None:
         return None
-    more = " …" if len(data) > _HEX_BYTES else ""
-    return f"{size_text(len(data))}: {data[:_HEX_BYTES].hex(' ')}{more}"
+    start = data[:_HEX_BYTES].hex(" ") + (" …" if len(data) > _HEX_BYTES else "")
+    return content.description() or f"{size_text(len(data))}: {start}"
 
 
 def scalar_text(record: OpenedRecord, name: str, value: Any) -> str:
