@@ -60,6 +60,7 @@ def test_damage_met_by_an_executor_is_our_error_and_leaves_nothing(spark, hdfs):
     assert [entry.path for entry in hdfs.client.list_status(hdfs.folder)] == [f"{hdfs.folder}in"]
 
 
+@pytest.mark.smoke
 def test_skipped_damage_is_reported(spark, tmp_path):
     path = write_numbered(tmp_path / "in", range(5))
     flip(path, places(path)[2][0] + 13)
@@ -85,6 +86,7 @@ def test_unusable_spark_argument_is_refused(spark, tmp_path, given, message):
         tfrkit.reshard(write_numbered(tmp_path / "in", [1]), tmp_path / "out", spark=given)
 
 
+@pytest.mark.slow
 def test_command_starts_spark_on_a_master_url(tmp_path):
     needs.module("pyspark")
     write_shards(tmp_path / "in", [4, 1])

@@ -30,6 +30,7 @@ def load(spark, path, **options):
     return spark.read.format("tfrecord").options(**options).load(str(path))
 
 
+@pytest.mark.smoke
 def test_examples_come_back_as_the_same_records(spark, tmp_path):
     rows = [
         {"id": [1], "text": ["é"], "blob": [b"\xff"], "list": [0.5, 2.0], "both": None, "no": None},
@@ -49,6 +50,7 @@ def test_examples_come_back_as_the_same_records(spark, tmp_path):
     assert sorted(os.listdir(tmp_path / "out"))[0] == "_SUCCESS"
 
 
+@pytest.mark.smoke
 def test_sequence_examples_come_back_as_the_same_records(spark, tmp_path):
     records = [sequence_example({"a": [1]}, {"a": [[1.5], [2.5, 3.5]], "b": [["x"]]})]
     save(load(spark, write_records(tmp_path / "in", records)), tmp_path / "out")
@@ -73,6 +75,7 @@ def test_large_file_is_split_by_the_sessions_setting(spark, tmp_path):
     assert len({row.task for row in rows}) == -(-path.stat().st_size // 16384)
 
 
+@pytest.mark.smoke
 def test_damage_names_its_place_and_the_option(spark, tmp_path):
     path = write_numbered(tmp_path / "in", range(9))
     flip(path, places(path)[4][0] + 13)
