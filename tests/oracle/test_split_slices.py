@@ -13,7 +13,8 @@ tfds.core.utils.gcs_utils._is_gcs_disabled = True
 ENDS = [
     ["", "0", "3", "-2", "-0", "10"],
     ["", "0%", "1%", "5%", "12.5%", "15%", "25%", "35%", "-1%", "-15%", "-25%", "-100%", "100%"],
-    ["", "0shard", "1shard", "-1shard", "3shard"],
+    ["", "0shard", "1shard", "-1shard", "3shard", "4shard", "99shard"],
+    ["", ".5%", "-.5%", "50.%", "1_0.5%"],
 ]
 # TFDS takes `:0shard` for no end at all. We take it for nothing, like `:0`.
 SLICES = [
@@ -31,7 +32,7 @@ def test_slices_take_the_same_records_as_tfds(lengths):
     theirs = tfds.core.SplitDict([split])
     ours = SplitInfo("train", tuple(split.filenames), tuple(lengths))
     info = DatasetInfo("d", "1.0.0", "tfrecord", {"train": ours})
-    for expression in [f"train[{text}]" for text in [*SLICES, "1shard", "20:50%"]]:
+    for expression in [f"train[{text}]" for text in [*SLICES, "1shard", "-1shard", "-9shard:", "20:50%"]]:
         instruction = tfds.core.ReadInstruction.from_spec(expression)
         (ends,) = instruction.to_absolute(theirs)
         # Ends reversed within one shard make TFDS take a negative count. We take nothing.

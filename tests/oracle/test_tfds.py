@@ -85,6 +85,11 @@ CASES = {
         for d in ("uint64", "bool", "float16", "float64", "int8")
         for how in ("bytes", "zlib")
     },
+    **{
+        f"{how}_{d}": (tensor(d, 2, encoding=how), lambda n, d=d: np.array([n + 0.1j, -2j], d))
+        for d in ("complex64", "complex128")
+        for how in ("bytes", "zlib")
+    },
     "middle_unknown": (tensor("int32", 2, None, 3), lambda n: noise("int32", 2, n, 3)),
     "two_unknown": (
         tensor("float32", None, None, encoding="bytes"),

@@ -29,6 +29,11 @@ INFO = DatasetInfo("d", "1.0.0", "tfrecord", SPLITS)
         ("train[1shard]", "3456"),
         ("train[1shard:]", "3456789"),
         ("train[8:2]", ""),
+        ("train[.5%:]", "0123456789"),
+        ("train[:50.%]", "01234"),
+        ("train[1shard:9shard]", "3456789"),
+        ("train[-9shard:1shard]", "012"),
+        ("train[9shard:]", ""),
     ],
 )
 def test_expression_takes_the_records_that_tfds_takes(expression, records):
@@ -53,3 +58,9 @@ def test_expression_takes_the_records_that_tfds_takes(expression, records):
 def test_bad_expression_says_what_is_wrong(expression, words):
     with pytest.raises(UsageError, match=words):
         resolve_split(INFO, expression)
+
+
+def test_split_that_lists_no_lengths_is_sliced_by_counting():
+    info = DatasetInfo("d", "1.0.0", "tfrecord", {"train": SplitInfo("train", ("a", "b"), None)})
+    _, windows = resolve_split(info, "train[:50%]", lambda name: len(RECORDS[name]))
+    assert "".join(RECORDS[at.shard_name][at.start : at.stop] for at in windows) == "0123"

@@ -24,13 +24,17 @@ _CONTENT_KEYS = (
 )  # fmt: skip
 
 
-def parse_features(text: bytes, path: str) -> tuple[Leaf, ...]:
+def parse_features(text: bytes, path: str, *, strict: bool = True) -> tuple[Leaf, ...]:
+    """Unless `strict`, a feature that cannot be read counts as one of an unknown class.
+
+    A dict with nothing in it is a leaf too, which `is_empty_dict`.
+    """
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise DataError(f"not valid JSON ({error})", path) from error
     try:
-        leaves = tuple(_leaves(document, Leaf(())))
+        leaves = tuple(_leaves(document, Leaf(()), strict))
     except _MalformedError as error:
         raise DataError(str(error), path) from error
     # JSON can spell half of a surrogate pair, which no record's key holds.
@@ -45,20 +49,24 @@ class _MalformedError(Exception):
     pass
 
 
-def _leaves(node: Any, place: Leaf) -> Iterator[Leaf]:
+def _leaves(node: Any, place: Leaf, strict: bool) -> Iterator[Leaf]:
     """The leaves of a node, each a copy of `place`, which says where the node is."""
+    if len(place.path) + len(place.levels) > MAX_DEPTH:
+        raise _MalformedError(f"features nest more than {MAX_DEPTH} deep")
+    place = replace(place, class_name="")
     try:
-        if len(place.path) + len(place.levels) > MAX_DEPTH:
-            raise ValueError(f"features nest more than {MAX_DEPTH} deep")
         class_name, content, is_proto = _unwrap(node)
         place = replace(place, class_name=class_name)
         if class_name == "FeaturesDict":
-            for name, inner in (content.get("features", {}) if is_proto else content).items():
-                yield from _leaves(inner, replace(place, path=(*place.path, name)))
+            members = content.get("features", {}) if is_proto else content
+            for name, inner in members.items():
+                yield from _leaves(inner, replace(place, path=(*place.path, name)), strict)
+            if place.path and not members:
+                yield place
         elif class_name in ("Sequence", "Dataset"):
             # Protobuf leaves a length of 0 out.
             length = content.get("length", 0 if is_proto else None)
-            yield from _leaves(content["feature"], _within(place, _dimension(length)))
+            yield from _leaves(content["feature"], _within(place, _dimension(length)), strict)
         else:
             fields = {_camel_case(name): value for name, value in content.items()}
             yield from _CLASSES.get(class_name, _unknown)(fields, place)
@@ -72,7 +80,9 @@ def _leaves(node: Any, place: Leaf) -> Iterator[Leaf]:
     ) as error:
         subject = f"feature {place.key!r}" if place.path else "the outermost feature"
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise _MalformedError(f"{subject} cannot be read ({reason})") from error
+        if strict or not place.path:
+            raise _MalformedError(f"{subject} cannot be read ({reason})") from error
+        yield replace(place, class_name=f"{place.class_name or 'unreadable'}: {reason}")
 
 
 def _unwrap(node: Any) -> tuple[str, _Content, bool]:
@@ -124,7 +134,8 @@ def _unknown(content: _Content, place: Leaf) -> Iterator[Leaf]:
 
 def _tensor(content: _Content, place: Leaf, role: Role = "tensor") -> Iterator[Leaf]:
     encoding: Any = (content.get("encoding") or "none").lower()
-    dtype = _dtype(content["dtype"])
+    is_complex = encoding != "none" and content["dtype"] in ("complex64", "complex128")
+    dtype = content["dtype"] if is_complex else _dtype(content["dtype"])
     if encoding not in (("none",) if dtype == "string" else ("none", "bytes", "zlib")):
         raise ValueError(f"TFDS has no encoding {encoding!r} for {dtype}")
     shape, optional = _shape(content), content.get("optional") is True

@@ -43,6 +43,10 @@ class Leaf:
         return "/".join(self.path)
 
     @property
+    def is_empty_dict(self) -> bool:
+        return self.class_name == "FeaturesDict"
+
+    @property
     def groups(self) -> list[tuple[str, ...]]:
         """The paths of the dicts that it is inside, below the outermost."""
         return [self.path[:depth] for depth in range(1, len(self.path))]

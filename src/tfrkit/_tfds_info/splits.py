@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from tfrkit._errors import UsageError, counted
 from tfrkit._tfds_info.info import DatasetInfo, SplitInfo
 
 _TERM = r"(?P<name>[^\[\]]+)(?:\[(?P<slice>[^\[\]]*)\])?"
-_BOUND = r"(?P<value>-?\d+(?:_\d+)*(?:\.\d+)?)(?P<unit>%|shard)?"
+_BOUND = r"(?P<value>-?(?:{0}(?:\.(?:{0})?)?|\.{0}))(?P<unit>%|shard)?".format(r"\d+(?:_\d+)*")
 _FORMS = "write NAME, NAME[:100], NAME[10%:20%] or NAME[2shard], joined with +"
 
 
@@ -25,8 +25,13 @@ class ShardSlice:
     length: int | None
 
 
-def resolve_split(info: DatasetInfo, expression: str) -> tuple[tuple[str, ...], list[ShardSlice]]:
-    """The names of the splits that `expression` uses, and its slices in reading order."""
+def resolve_split(
+    info: DatasetInfo, expression: str, count: Callable[[str], int] | None = None
+) -> tuple[tuple[str, ...], list[ShardSlice]]:
+    """The names of the splits that `expression` uses, and its slices in reading order.
+
+    `count` gives the records in a shard of that name, to slice a split that lists no lengths.
+    """
     names: list[str] = []
     slices: list[ShardSlice] = []
     for term in expression.replace(" ", "").split("+"):
@@ -35,6 +40,8 @@ def resolve_split(info: DatasetInfo, expression: str) -> tuple[tuple[str, ...], 
             raise UsageError(f"{expression!r} is not a split: {_FORMS}.")
         for split in _named(info, match["name"], sliced=match["slice"] is not None):
             names.append(split.name)
+            if count and match["slice"] is not None and split.shard_lengths is None:
+                split = replace(split, shard_lengths=tuple(map(count, split.shard_names)))
             try:
                 slices += _slices(split, match["slice"])
             except ValueError as error:
@@ -98,11 +105,8 @@ def _boundary(text: str, unit: str, lengths: tuple[int, ...]) -> int:
         position = round(float(text) * total / 100)
     elif "." in text:
         raise ValueError("only a percentage may have a fraction")
-    else:
-        position = int(text)
-        limit = len(lengths) if unit == "shard" else total
-        if abs(position) > limit:
-            raise ValueError(f"it has only {counted(limit, unit)}")
-        if unit == "shard":
-            return sum(lengths[:position])
+    elif unit == "shard":
+        return sum(lengths[: int(text)])
+    elif abs(position := int(text)) > total:
+        raise ValueError(f"it has only {counted(total, unit)}")
     return position + total if position < 0 else position

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,19 +35,25 @@ class Declared:
 
     Attributes:
         leaves: Every declared feature that holds values, in name order.
+        empty_dicts: The declared dicts that hold nothing. TFDS gives `{}` for each.
         stored: The feature behind each stored key, which says what it is: its `role`,
             `encoding`, `sample_rate` and `box_format`. Those of unknown classes are left out.
         steps: The sequence that holds an episode's steps, if there is one.
         step_keys: The stored keys of the features inside it.
     """
 
+    # For objects that were pickled without it.
+    empty_dicts: Sequence[Leaf] = ()
+
     def __init__(self, folder: TfdsFolder, inputs: Inputs) -> None:
         self.folder = folder
         self._inputs = inputs
         self.features_path = join(folder.path, FEATURES_NAME)
         text = folder.read(FEATURES_NAME)
-        found = () if text is None else parse_features(text, self.features_path)
-        self.leaves = sorted(found, key=lambda leaf: leaf.path)
+        parsed = () if text is None else parse_features(text, self.features_path, strict=False)
+        found = sorted(parsed, key=lambda leaf: leaf.path)
+        self.leaves = [leaf for leaf in found if not leaf.is_empty_dict]
+        self.empty_dicts = [leaf for leaf in found if leaf.is_empty_dict]
         known = [leaf for leaf in self.leaves if leaf.role != "unknown"]
         self.stored = {key: leaf for leaf in known for key in stored_tensors(leaf)}
         self.steps = _find_steps(self.leaves)
