@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
+from tfrkit._parse.encoded import decoded, values_in_record
 from tfrkit._parse.ragged import divide
 from tfrkit._parse.shaping import StoredColumn, shaped
-from tfrkit._parse.spec import FixedLenSequenceFeature, no_features
+from tfrkit._parse.spec import EncodedFeature, FixedLenSequenceFeature, no_features
 from tfrkit._parse.spec_entries import Entry, entries_of
 from tfrkit._records.base import FeatureType, Kind, RecordType
 from tfrkit._records.example import SequenceExample
@@ -23,6 +24,7 @@ from tfrkit._records.example import SequenceExample
 Batch = dict[str, Any]
 
 _GROUPS = ("context", "feature_lists")
+_WITH_LENGTHS = FixedLenSequenceFeature | EncodedFeature
 
 
 class Parser:
@@ -44,9 +46,11 @@ class Parser:
 
     @property
     def cells(self) -> int:
-        """What an empty record costs: a cell in each column, and every default value."""
+        """What a small record costs: a cell in each column, defaults, and what it decodes to."""
         defaults = (getattr(entry.feature, "default_value", None) for entry in self._entries)
-        return len(self._wanted) + sum(value.size for value in defaults if value is not None)
+        encoded = (entry for entry in self._entries if isinstance(entry.feature, EncodedFeature))
+        sizes = [value.size for value in defaults if value is not None]
+        return len(self._wanted) + sum(sizes) + sum(map(values_in_record, encoded))
 
     def batches(self, record_type: RecordType, chunk: Chunk, batch_size: int) -> list[Batch]:
         """Every batch but the last is full. A record that does not fit raises `BadRecord`."""
@@ -61,13 +65,15 @@ class Parser:
         source = StoredColumn(columns, self._numbers, self._sequence)
         groups: dict[str, dict[str, list[Any]]] = {name: {} for name in (*_GROUPS, "lengths")}
         for entry in self._entries:
-            rows = shaped(source, entry)
-            parts = divide(rows, bounds)
+            if isinstance(entry.feature, EncodedFeature):
+                parts = list(decoded(source, entry, bounds))
+            else:
+                parts = divide(shaped(source, entry), bounds)
             if isinstance(entry.feature, FixedLenSequenceFeature):
-                if entry.is_list:
-                    steps = np.diff(rows.row_splits).astype(np.int64)
-                    groups["lengths"][entry.name] = divide(steps, bounds)
                 parts = _padded(parts, entry.feature.default_value)
+            if entry.is_list and isinstance(entry.feature, _WITH_LENGTHS):
+                steps = np.diff(source.record_splits(entry.key, True)).astype(np.int64)
+                groups["lengths"][entry.name] = divide(steps, bounds)
             groups[_GROUPS[entry.is_list]][entry.name] = parts
         batches = {name: _by_batch(group, count) for name, group in groups.items()}
         return _by_batch(batches, count) if self._sequence else batches["context"]

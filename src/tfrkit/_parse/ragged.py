@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,18 +36,44 @@ class Ragged:
 
     def to_dense(self, default_value: Any = None) -> NDArray[Any]:
         """The rows padded to the longest, with `default_value`, or else 0 or `b""`."""
+        return self._dense((), default_value)
+
+    def pad(self, length: int | Sequence[int], default_value: Any = None) -> tuple[Any, Any]:
+        """The rows padded as by `to_dense`, or cut, to `length`, and a mask of the true values.
+
+        Nested rows take a length for each level, outermost first. Other levels fit their longest.
+        """
+        lengths = list(length) if isinstance(length, Iterable) else [length]
+        if not all(isinstance(each, Integral) and each >= 0 for each in lengths):
+            raise UsageError(f"a length is an integer of 0 or more, not {length!r}.")
+        return self._dense(lengths, default_value), self._all_true()._dense(lengths, False)
+
+    def _all_true(self) -> Ragged:
         values = self.values
-        items = values.to_dense(default_value) if isinstance(values, Ragged) else np.asarray(values)
-        lengths = np.diff(self.row_splits)
-        longest = int(lengths.max(initial=0))
+        inner = values._all_true() if isinstance(values, Ragged) else np.ones(len(values), bool)
+        return Ragged(inner, self.row_splits)
+
+    def _dense(self, lengths: Sequence[int], default_value: Any) -> NDArray[Any]:
+        if isinstance(self.values, Ragged):
+            items = self.values._dense(lengths[1:], default_value)
+        elif lengths[1:]:
+            raise UsageError("there are more lengths than the rows have levels.")
+        else:
+            items = np.asarray(self.values)
         if default_value is None:
             default_value = b"" if items.dtype.kind == "O" else 0
         if items.dtype.kind == "i" and isinstance(default_value, float) and default_value % 1:
             raise UsageError(f"{items.dtype} rows cannot be padded with {default_value}.")
-        dense = np.empty((len(lengths), longest, *items.shape[1:]), items.dtype)
+        sizes = np.diff(self.row_splits)
+        longest = int(sizes.max(initial=0))
+        places = np.arange(lengths[0] if lengths else longest)
+        is_kept = places < sizes[:, None]
+        if len(places) < longest:
+            items = items[(self.row_splits[:-1, None] + places)[is_kept]]
+        dense = np.empty((*is_kept.shape, *items.shape[1:]), items.dtype)
         # Not `np.full`, which would pass bytes through a dtype that drops their last NULs.
         dense.fill(default_value.encode() if isinstance(default_value, str) else default_value)
-        dense[np.arange(longest) < lengths[:, None]] = items
+        dense[is_kept] = items
         return dense
 
 

@@ -1,10 +1,10 @@
-"""The classes of a parse spec. Their fields are those of their namesakes in `tf.io`."""
+"""The classes of a parse spec. Those with a namesake in `tf.io` have its fields."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,7 @@ class _Feature:
     def __post_init__(self) -> None:
         forms: dict[str, Callable[[Any], Any]] = {
             "shape": _as_shape,
+            "size": lambda size: None if size is None else _as_shape(size),
             "dtype": as_dtype,
             "row_splits_dtype": as_dtype,
             "partitions": tuple,
@@ -121,7 +122,37 @@ class RaggedFeature(_Feature):
         length: int
 
 
-Feature = FixedLenFeature | FixedLenSequenceFeature | VarLenFeature | RaggedFeature
+@dataclass(frozen=True)
+class ImageFeature(_Feature):
+    """One image file, as uint8 `[height, width, channels]`.
+
+    It is resized to `size`, which is `(height, width)`. `fit` is "stretch", "crop" or "pad".
+    """
+
+    size: Sequence[int] | None = None
+    _: KW_ONLY
+    channels: int = 3
+    fit: str = "stretch"
+
+
+@dataclass(frozen=True)
+class RawFeature(_Feature):
+    """One bytes value that holds little-endian numbers, with no header."""
+
+    shape: Sequence[int | None]
+    dtype: Any
+
+
+@dataclass(frozen=True)
+class TensorFeature(_Feature):
+    """One bytes value that holds a serialized tensor."""
+
+    shape: Sequence[int | None]
+    dtype: Any
+
+
+EncodedFeature = ImageFeature | RawFeature | TensorFeature
+Feature = FixedLenFeature | FixedLenSequenceFeature | VarLenFeature | RaggedFeature | EncodedFeature
 
 
 def no_features(record_type: str) -> UsageError:

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._content.resizing import FITS
 from tfrkit._errors import UsageError, counted
 from tfrkit._parse.spec import (
     DTYPES,
+    EncodedFeature,
     Feature,
     FixedLenFeature,
     FixedLenSequenceFeature,
+    ImageFeature,
     RaggedFeature,
+    RawFeature,
+    TensorFeature,
     VarLenFeature,
 )
 from tfrkit._records.base import Kind
@@ -47,8 +52,9 @@ class Entry:
 
     def stored(self) -> Iterator[tuple[str, Kind]]:
         """Every stored feature that it reads."""
-        yield self.key, _KINDS[self.feature.dtype]
-        for partition in getattr(self.feature, "partitions", ()):
+        feature = self.feature
+        yield self.key, "bytes" if isinstance(feature, EncodedFeature) else _KINDS[feature.dtype]
+        for partition in getattr(feature, "partitions", ()):
             if not isinstance(partition, RaggedFeature.UniformRowLength):
                 yield partition.key, "int64"
 
@@ -92,6 +98,10 @@ def _adopted(given: Any, homes: Mapping[str, Any]) -> Any:
 
 
 def _checked(feature: Feature, is_list: bool) -> Feature:
+    if isinstance(feature, ImageFeature):
+        return _checked_image(feature)
+    if isinstance(feature, EncodedFeature):
+        return _checked_array(feature)
     if feature.dtype not in _KINDS:
         raise UsageError(
             f"records hold int64, float32 or string, not {type_name(feature.dtype)};"
@@ -106,15 +116,44 @@ def _checked(feature: Feature, is_list: bool) -> Feature:
             f"every size in the shape {list(feature.shape)} must be known;"
             " FixedLenSequenceFeature adds one that is not"
         )
-    if math.prod(size or 1 for size in feature.shape) > _MOST_VALUES:
-        raise UsageError(
-            f"the shape {list(feature.shape)} is over the limit of {_MOST_VALUES:,} values"
-        )
+    _check_volume(feature.shape)
     if isinstance(feature, FixedLenSequenceFeature):
         return _checked_sequence(feature, is_list)
     if is_list:
         raise UsageError("a feature list takes FixedLenSequenceFeature, not FixedLenFeature")
     return replace(feature, default_value=_default(feature, tuple(feature.shape)))
+
+
+def _check_volume(shape: Sequence[int | None]) -> None:
+    if math.prod(size or 1 for size in shape) > _MOST_VALUES:
+        raise UsageError(f"the shape {list(shape)} is over the limit of {_MOST_VALUES:,} values")
+
+
+def _checked_image(feature: ImageFeature) -> Feature:
+    size, channels = feature.size, feature.channels
+    if size is not None and (len(size) != 2 or not all(side and side > 0 for side in size)):
+        raise UsageError(f"size is (height, width), each 1 or more, not {size}")
+    if not isinstance(channels, int | np.integer) or not 1 <= channels <= 4:
+        raise UsageError(f"channels is 1, 2, 3 or 4, not {channels!r}")
+    if feature.fit not in FITS:
+        raise UsageError(f"fit is {' or '.join(map(repr, FITS))}, not {feature.fit!r}")
+    _check_volume([*(size or ()), channels])
+    return feature
+
+
+def _checked_array(feature: RawFeature | TensorFeature) -> Feature:
+    shape = [None if size == -1 else size for size in feature.shape]
+    if any(size and size < 0 for size in shape):
+        raise UsageError(f"the shape {shape} has a negative size")
+    if isinstance(feature, RawFeature):
+        if feature.dtype.kind not in "biufc" and "float" not in feature.dtype.name:
+            raise UsageError(f"raw bytes hold numbers, not {type_name(feature.dtype)}")
+        if feature.dtype.byteorder == ">":
+            raise UsageError("raw bytes are read as little-endian, but the dtype is big-endian")
+        if None in shape and (shape.count(None) > 1 or 0 in shape):
+            raise UsageError(f"the number of bytes cannot tell the unknown sizes in {shape}")
+    _check_volume(shape)
+    return replace(feature, shape=shape)
 
 
 def _checked_sequence(feature: FixedLenSequenceFeature, is_list: bool) -> Feature:
