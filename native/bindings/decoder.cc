@@ -133,8 +133,9 @@ void BindDecoder(nb::module_& module) {
       .def_prop_ro("max_steps", RangeEnd<&Tally::steps, &Range::most>)
       .def_prop_ro("kinds", FirstOfEachKind)
       .def_ro("text_values", &Tally::text_values)
-      .def_ro("image_values", &Tally::image_values)
-      .def_ro("other_values", &Tally::other_values);
+      .def_prop_ro("binary_heads", [](const Tally& tally) {
+        return nb::bytes(tally.binary_heads.data(), tally.binary_heads.size());
+      });
 
   nb::class_<Decoder>(module, "Decoder")
       .def(nb::init<bool, bool, nb::object>(), nb::kw_only(), "sequence"_a, "strict"_a,

@@ -8,16 +8,9 @@
 namespace tfrkit {
 namespace {
 
-// The formats that `tfr show` calls images. A test holds the two lists together.
-bool IsImage(ByteView value) {
-  using namespace std::string_view_literals;
-  const auto has = [&](ByteView mark, size_t at = 0) {
-    return value.size() >= at + mark.size() && value.compare(at, mark.size(), mark) == 0;
-  };
-  return has("\xff\xd8\xff") || has("\x89PNG\r\n") || has("GIF87a") || has("GIF89a") ||
-         (has("RIFF") && has("WEBP", 8)) || (has("BM") && has("\0\0\0"sv, 15)) || has("II*\0"sv) ||
-         has("MM\0*"sv) || has("\0\0\0\x0cjP  \r\n"sv) || has("ftypavif", 4) ||
-         has("ftypavis", 4) || has("ftypheic", 4) || has("ftypheix", 4) || has("ftypmif1", 4);
+ByteView LastHead(const Tally& tally) {
+  const ByteView heads = tally.binary_heads;
+  return heads.substr(heads.empty() ? 0 : heads.size() - kHeadBytes);
 }
 
 TFRKIT_INLINE void Add(Values values, size_t index, Tally& tally) {
@@ -33,9 +26,11 @@ TFRKIT_INLINE void Add(Values values, size_t index, Tally& tally) {
   if (values.kind != Kind::kBytes) return;
   ForEachBytes(values.data, [&](ByteView value) {
     if (value.empty()) return;
-    ++(IsPlainAscii(value) || IsUtf8(value) ? tally.text_values
-       : IsImage(value)                     ? tally.image_values
-                                            : tally.other_values);
+    if (IsPlainAscii(value) || IsUtf8(value)) {
+      ++tally.text_values;
+    } else if (const ByteView head = value.substr(0, kHeadBytes); head != LastHead(tally)) {
+      tally.binary_heads.append(head).append(kHeadBytes - head.size(), '\xff');
+    }
   });
 }
 

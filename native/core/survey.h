@@ -18,6 +18,8 @@ struct Range {
   }
 };
 
+constexpr size_t kHeadBytes = 20;
+
 // For a feature list, all but `present` and `steps` are about its steps.
 struct Tally {
   std::string name;
@@ -28,10 +30,9 @@ struct Tally {
   Range lengths;
   Range steps;
   std::array<std::optional<size_t>, 4> first_with_kind;  // A record's index, by Kind.
-  // Bytes values, but for the empty ones.
-  size_t text_values = 0;
-  size_t image_values = 0;
-  size_t other_values = 0;
+  size_t text_values = 0;                                // Those in UTF-8, but for the empty ones.
+  // How each of the others starts, padded with 0xFF to kHeadBytes. Repeats may be left out.
+  std::string binary_heads;
 };
 
 // A schema has a Python object and a column for each.

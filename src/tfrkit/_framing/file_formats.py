@@ -51,9 +51,9 @@ _SIGNATURES = (
     (rb"PK\x03\x04", Blob("other", "zip", ".zip", "application/zip")),
     (rb"\x1f\x8b\x08[\0-\x1f]", Blob("other", "gzip", ".gz", "application/gzip")),
 )
-_ANY_SIGNATURE = re.compile(b"|".join(b"(%s)" % pattern for pattern, _ in _SIGNATURES), re.DOTALL)
+_ANY_SIGNATURE = b"(?s)" + b"|".join(b"(%s)" % pattern for pattern, _ in _SIGNATURES)
 
 
 def by_signature(data: bytes) -> Blob | None:
-    found = _ANY_SIGNATURE.match(data)
+    found = re.match(_ANY_SIGNATURE, data)
     return _SIGNATURES[found.lastindex - 1][1] if found and found.lastindex else None

@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from tfrkit._errors import DataError
+from tfrkit._framing.file_formats import by_signature
 from tfrkit._native import MAX_FEATURES
 from tfrkit._records.base import Kind
 from tfrkit._schema.schema import FeatureSchema, Schema, Sighting
 
 if TYPE_CHECKING:
     from tfrkit._native import Chunk, Tally
+
+_HEAD_BYTES = 20  # Of each of a tally's `binary_heads`.
 
 
 class FeatureLimit:
@@ -36,10 +39,15 @@ def _either(pick: Callable[[int, int], int], old: int | None, new: int | None) -
     return old if new is None else new if old is None else pick(old, new)
 
 
+def _are_images(heads: bytes) -> bool:
+    blobs = (by_signature(heads[at : at + _HEAD_BYTES]) for at in range(0, len(heads), _HEAD_BYTES))
+    return all(blob and blob.kind == "image" for blob in blobs)
+
+
 class _Total:
     def __init__(self) -> None:
         self.present = self.no_kind = self.empty = 0
-        self.text = self.images = self.others = 0
+        self.content: Literal["text", "image", "other"] | None = None
         self.min_length: int | None = None
         self.max_length: int | None = None
         self.min_steps: int | None = None
@@ -50,9 +58,10 @@ class _Total:
         self.present += tally.present
         self.no_kind += tally.no_kind
         self.empty += tally.empty
-        self.text += tally.text_values
-        self.images += tally.image_values
-        self.others += tally.other_values
+        if tally.text_values:
+            self.content = "text" if self.content in (None, "text") else "other"
+        if self.content != "other" and (heads := tally.binary_heads):
+            self.content = "image" if self.content != "text" and _are_images(heads) else "other"
         self.min_length = _either(min, self.min_length, tally.min_length)
         self.max_length = _either(max, self.max_length, tally.max_length)
         self.min_steps = _either(min, self.min_steps, tally.min_steps)
@@ -62,16 +71,9 @@ class _Total:
                 origin, number, offset = chunk.place(index)
                 self.sightings[kind] = Sighting(kind, origin and origin.path, number, offset)
 
-    def content(self) -> Literal["text", "image", "other"] | None:
-        if self.others or (self.text and self.images):
-            return "other"
-        if self.images:
-            return "image"
-        # The core counts an empty value as neither, and it is valid text.
-        return "text" if "bytes" in self.sightings and self.max_length else None
-
     def schema(self) -> FeatureSchema:
         is_mixed = len(self.sightings) > 1
+        has_bytes = "bytes" in self.sightings and self.max_length
         return FeatureSchema(
             kind="mixed" if is_mixed else next(iter(self.sightings), None),
             present=self.present,
@@ -79,7 +81,8 @@ class _Total:
             empty=self.empty,
             min_length=self.min_length,
             max_length=self.max_length,
-            content=self.content(),
+            # The core counts an empty value as neither, and it is valid text.
+            content=self.content or ("text" if has_bytes else None),
             min_steps=self.min_steps,
             max_steps=self.max_steps,
             conflict=tuple(self.sightings.values()) if is_mixed else (),

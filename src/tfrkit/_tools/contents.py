@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tfrkit._content.description import Content, judge
 from tfrkit._records.base import FeatureType, RecordType, Row
 from tfrkit._records.message import MessageType
 from tfrkit._tools.single_floats import with_single_floats
@@ -17,6 +18,8 @@ from tfrkit.tfds._values import MisfitError, as_array, unpack
 
 # Keys and indices, from the name of a feature down.
 Path = tuple[Any, ...]
+# Up to this size, binary data is taken for an id or a hash.
+_SHORT_BINARY_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,33 @@ def _undeclared_steps(row: Row) -> Row:
         if count and key.startswith("steps/") and values is not None
         if len(values) and len(values) % count == 0
     }
+
+
+@dataclass(frozen=True)
+class FoundBlob:
+    path: Path
+    in_steps: bool
+    content: Content
+    # Its number among the files inside the value at `path`, if it is not that whole value.
+    inner: int | None = None
+
+    @property
+    def step(self) -> int | None:
+        return self.path[1] if self.in_steps else None
+
+
+def find_blobs(contents: Contents) -> Iterator[FoundBlob]:
+    """Files, raw pixels, files inside serialized messages, and other long binary data."""
+    for in_steps, part in ((False, contents.features), (True, contents.steps)):
+        for path, value, beside in walk(part):
+            if not isinstance(value, bytes):
+                continue
+            found = judge(value, contents.features if in_steps else beside, name_of(path))
+            is_long_binary = found.text is None and len(value) > _SHORT_BINARY_BYTES
+            if found.files:
+                yield from (FoundBlob(path, in_steps, f, at) for at, f in enumerate(found.files))
+            elif found.format or found.raw or is_long_binary:
+                yield FoundBlob(path, in_steps, found)
 
 
 def is_listed(value: Any) -> bool:

@@ -21,8 +21,15 @@ from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import OutputFolder
 from tfrkit._tables.layout import unused_name
 from tfrkit._tables.losses import Losses
-from tfrkit._tools.blob_search import FoundBlob, find_blobs
-from tfrkit._tools.contents import Contents, Path, contents_of, is_listed, name_of
+from tfrkit._tools.contents import (
+    Contents,
+    FoundBlob,
+    Path,
+    contents_of,
+    find_blobs,
+    is_listed,
+    name_of,
+)
 from tfrkit._tools.extract_names import Names
 from tfrkit._tools.json_form import for_json
 from tfrkit.tfds._declared import Declared, declared

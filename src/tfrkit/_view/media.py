@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from tfrkit._content.description import Content
 from tfrkit._framing.file_formats import Blob
 from tfrkit._tfds_info.leaf import Leaf
-from tfrkit._tools.blob_search import find_blobs
-from tfrkit._tools.contents import Contents, Path, name_of, walk
+from tfrkit._tools.contents import Contents, Path, find_blobs, name_of, walk
 
 MAX_PIXELS = 64_000_000
 # A smaller array is more likely a matrix than a picture.
