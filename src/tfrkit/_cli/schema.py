@@ -15,7 +15,7 @@ from tfrkit._dataset.inference import infer_schema
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import UsageError
-from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed
+from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text
 from tfrkit._schema.schema_file import schema_to_json
 
 if TYPE_CHECKING:
@@ -105,17 +105,11 @@ def _table(title: str, features: Mapping[str, FeatureSchema], *, has_steps: bool
                 one_line(name),
                 feature.kind or "none",
                 f"{feature.present:,}",
-                *[_range(feature.min_steps, feature.max_steps)] * has_steps,
+                *[span_text(feature.min_steps, feature.max_steps) or "-"] * has_steps,
                 f"{feature.no_kind:,}",
                 f"{feature.empty:,}",
-                _range(feature.min_length, feature.max_length),
+                span_text(feature.min_length, feature.max_length) or "-",
                 feature.content or "",
             ]
         )
     return table(rows, "<<" + ">" * (4 + has_steps) + "<")
-
-
-def _range(least: int | None, greatest: int | None) -> str:
-    if least is None:
-        return "-"
-    return f"{least:,}" if least == greatest else f"{least:,} to {greatest:,}"

@@ -1,22 +1,12 @@
-"""The file format that a bytes value holds, told from its first bytes."""
+"""The file format that a bytes value holds, and an image's size, told from its header."""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
 from dataclasses import replace
+from struct import unpack_from
 
-from tfrkit._content import image_sizes
 from tfrkit._framing.file_formats import MP3, Blob, by_signature
-
-_SIZES: dict[str, Callable[[bytes], tuple[int, int]]] = {
-    "PNG": image_sizes.png,
-    "JPEG": image_sizes.jpeg,
-    "GIF": image_sizes.gif,
-    "BMP": image_sizes.bmp,
-    "WebP": image_sizes.webp,
-    "TIFF": image_sizes.tiff,
-}
 
 
 def identify(data: bytes) -> Blob | None:
@@ -30,6 +20,67 @@ def identify(data: bytes) -> Blob | None:
     return replace(blob, width=width, height=height)
 
 
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
+_TIFF_INTEGERS = {3: "H", 4: "I"}
+
+
+def _png_size(data: bytes) -> tuple[int, int]:
+    return unpack_from(">II", data, 16)
+
+
+def _gif_size(data: bytes) -> tuple[int, int]:
+    return unpack_from("<HH", data, 6)
+
+
+def _bmp_size(data: bytes) -> tuple[int, int]:
+    width, height = unpack_from("<HH" if data[14] == 12 else "<ii", data, 18)
+    return width, abs(height)  # A negative height means that the top row comes first.
+
+
+def _jpeg_size(data: bytes) -> tuple[int, int]:
+    offset = 2
+    while data[offset] == 0xFF:
+        marker, length = unpack_from(">BH", data, offset + 1)
+        if marker in _JPEG_FRAMES:
+            height, width = unpack_from(">HH", data, offset + 5)
+            return width, height
+        offset += 1 if marker == 0xFF else 2 + length
+    raise LookupError("no frame header")
+
+
+def _webp_size(data: bytes) -> tuple[int, int]:
+    if data[12:16] == b"VP8L":
+        (bits,) = unpack_from("<I", data, 21)
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    if data[12:16] == b"VP8X":
+        width, height = (int.from_bytes(side, "little") for side in unpack_from("3s3s", data, 24))
+        return width + 1, height + 1
+    width, height = unpack_from("<HH", data, 26)
+    return width & 0x3FFF, height & 0x3FFF
+
+
+def _tiff_size(data: bytes) -> tuple[int, int]:
+    order = "<" if data.startswith(b"II") else ">"
+    (directory,) = unpack_from(f"{order}I", data, 4)
+    (entries,) = unpack_from(f"{order}H", data, directory)
+    sides = {}
+    for offset in range(directory + 2, directory + 2 + 12 * entries, 12):
+        tag, form = unpack_from(f"{order}HH", data, offset)
+        if tag in (_TIFF_WIDTH, _TIFF_HEIGHT):
+            (sides[tag],) = unpack_from(order + _TIFF_INTEGERS[form], data, offset + 8)
+    return sides[_TIFF_WIDTH], sides[_TIFF_HEIGHT]
+
+
+# Each gives width and height, or raises LookupError or struct.error.
+_SIZES = {
+    "PNG": _png_size,
+    "JPEG": _jpeg_size,
+    "GIF": _gif_size,
+    "BMP": _bmp_size,
+    "WebP": _webp_size,
+    "TIFF": _tiff_size,
+}
 _MPEG1_KBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG2_KBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 # By a frame's second byte, less its checksum bit: bit rates, sample rates, samples in a frame.

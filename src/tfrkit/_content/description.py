@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 from tfrkit._content.blobs import identify
 from tfrkit._content.raw_shapes import RawShape, raw_shape
 from tfrkit._errors import DataError
 from tfrkit._framing.file_formats import Blob
 from tfrkit._records.type_names import type_name
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # Text up to this size is never taken for pixels, though a shape beside it may fit by chance.
 _SHORT_TEXT_BYTES = 200

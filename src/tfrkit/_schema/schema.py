@@ -62,6 +62,10 @@ class Schema:
         return suggest_spec(self)
 
 
+def span_text(least: int | None, most: int | None) -> str | None:
+    return None if least is None else f"{least:,}" if least == most else f"{least:,} to {most:,}"
+
+
 def refuse_mixed(schema: Schema) -> None:
     """Stops typed output if a feature has several kinds, and names a record of each."""
     advice = "A column has one type. Leave the feature out with --select, or read the files apart."

@@ -9,7 +9,7 @@ from tfrkit._content.description import size_text
 from tfrkit._parse.spec import DTYPES
 from tfrkit._records.base import FeatureType
 from tfrkit._records.type_names import type_name
-from tfrkit._schema.schema import FeatureSchema
+from tfrkit._schema.schema import FeatureSchema, span_text
 from tfrkit._stats.report import CommonValue, FeatureStats, ValueStats
 from tfrkit._view.served import ServedDataset
 from tfrkit._view.split import Split
@@ -86,8 +86,8 @@ def _features(split: Split) -> Iterator[dict[str, Any]]:
 
 def _facts(found: FeatureStats, schema: FeatureSchema | None) -> Iterator[tuple[str, str | None]]:
     if schema:
-        yield "steps", _span(schema.min_steps, schema.max_steps)
-        yield "length", _span(schema.min_length, schema.max_length)
+        yield "steps", span_text(schema.min_steps, schema.max_steps)
+        yield "length", span_text(schema.min_length, schema.max_length)
     about = "≈ " if "distinct" in found.approximate else ""
     yield "distinct", f"{about}{found.distinct:,}"
     yield "mean", rough_text(found.mean)
@@ -98,10 +98,6 @@ def _facts(found: FeatureStats, schema: FeatureSchema | None) -> Iterator[tuple[
         ("infinite", found.infinities),
     ):
         yield name, f"{count:,}" if count else None
-
-
-def _span(low: int | None, high: int | None) -> str | None:
-    return None if low is None else f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
 def _chart(
