@@ -26,9 +26,6 @@ _SIGNATURES = (
     (rb"\x93NUMPY", "a NumPy array"),
     (rb"SQLite format 3", "an SQLite database"),
     (rb"%PDF-", "a PDF document"),
-    (rb"\x28\xb5\x2f\xfd", _compressed("zstd", "zstd -dc")),
-    (rb"BZh[1-9]", _compressed("bzip2", "bzip2 -dc")),
-    (rb"\xfd7zXZ\x00", _compressed("xz", "xz -dc")),
     (rb"\x04\x22\x4d\x18", _compressed("LZ4", "lz4 -dc")),
     (rb"\xff\x06\x00\x00sNaPpY|\x82SNAPPY\x00", _compressed("Snappy", "snzip -dc")),
 )
@@ -42,8 +39,6 @@ def known_format(head: bytes) -> str | None:
     if (blob := by_signature(head)) and blob.kind != "other":
         article = "an" if re.match("[AEIO]|M[P4]", blob.format) else "a"
         return f"{article} {blob.format} {blob.kind.replace('audio', 'sound')}"
-    if _is_hadoop_snappy(head):
-        return _compressed("Hadoop Snappy", "hadoop fs -text")
     return None
 
 
@@ -65,10 +60,3 @@ def read_varint(data: bytes | memoryview) -> tuple[int, int] | None:
         if byte < 0x80:
             return value, index + 1
     return None
-
-
-def _is_hadoop_snappy(head: bytes) -> bool:
-    """No signature: a block's size, its first piece's compressed size, then Snappy's own size."""
-    block, packed = int.from_bytes(head[:4], "big"), int.from_bytes(head[4:8], "big")
-    size, _ = read_varint(head[8:]) or (0, 0)
-    return 0 < size <= block < 1 << 30 and size // 32 < packed <= size + size // 6 + 32
