@@ -4,6 +4,7 @@ import datetime
 import os
 import pickle
 import zlib
+from inspect import signature
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -35,7 +36,12 @@ def sent(value):
 def tasks(path, given=None, **options):
     opened = source(path, **options)
     schema = conversions.from_arrow_schema(pa.schema(given)) if given else opened.schema()
-    reader, promised = opened.reader(schema), conversions.to_arrow_schema(schema, timezone="UTC")
+    zone = (
+        {"timezone": "UTC"}
+        if "timezone" in signature(conversions.to_arrow_schema).parameters
+        else {}
+    )
+    reader, promised = opened.reader(schema), conversions.to_arrow_schema(schema, **zone)
     return [
         pa.Table.from_batches(list(sent(reader).read(sent(partition))), promised)
         for partition in reader.partitions()
