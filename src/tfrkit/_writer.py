@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import DataError, UsageError
 from tfrkit._framing.frame import FRAMING_BYTES
-from tfrkit._framing.sink import RoundRobin, Shards, SizeLimited, choose_compression
+from tfrkit._framing.shards import RoundRobin, SizeLimited
+from tfrkit._framing.sink import choose_compression, record_files
 from tfrkit._framing.tfrecord import OVER_LIMIT
 from tfrkit._native import MAX_RECORD_BYTES, BadRecord, Chunk, Encoder
 from tfrkit._storage.outputs import Output
@@ -209,13 +210,15 @@ class Writer:
         self._output.abort()
 
 
-def _open_shards(output: Output, compression: str | None, limit: int | None) -> Shards:
-    codec = choose_compression(compression, output.path)
+def _open_shards(
+    output: Output, compression: str | None, limit: int | None
+) -> RoundRobin | SizeLimited:
+    start_file = record_files(choose_compression(compression, output.path))
     if limit is None:
-        return RoundRobin(output, codec)
+        return RoundRobin(output, start_file)
     if output.shard_count:
         raise UsageError(f"{output.path}: give a number of shards or max_shard_size, not both.")
-    return SizeLimited(output, codec, limit)
+    return SizeLimited(output, start_file, limit)
 
 
 def _encoded(table: Any, encoder: TableEncoder) -> Iterator[Chunk]:

@@ -6,7 +6,8 @@ import fsspec
 import pytest
 
 import tfrkit
-from tfrkit._framing.array_record import ArrayRecordFile
+from tfrkit._framing.containers.array_record import ArrayRecordFile
+from tfrkit._native import Chunk
 from tfrkit._storage.files import locate_file
 
 from support.command import tfr
@@ -41,7 +42,7 @@ def test_command_prints_examples(tmp_path):
 
 def test_pickled_file_gives_records_by_number_with_their_places(path):
     file = pickle.loads(pickle.dumps(ArrayRecordFile(locate_file(path))))
-    chunk = file.chunk([41, 3, 41])
+    chunk = Chunk.join([file.read(number, number + 1) for number in (41, 3, 41)])
     assert len(file) == 60
     assert chunk.payloads() == [PAYLOADS[41], PAYLOADS[3], PAYLOADS[41]]
     assert [chunk.place(at)[1] for at in range(len(chunk))] == [41, 3, 41]
@@ -68,8 +69,8 @@ def test_damaged_record_asked_for_by_number_is_named_and_others_still_read(path)
     damage(path, PAYLOADS[22])
     file = ArrayRecordFile(locate_file(path))
     with pytest.raises(tfrkit.Error, match="shard: record 22"):
-        file.chunk([21, 22, 23])
-    assert file.chunk([23]).payloads() == [PAYLOADS[23]]
+        file.read(21, 24)
+    assert file.read(23, 24).payloads() == [PAYLOADS[23]]
 
 
 def test_truncated_file_is_an_error_and_not_an_empty_file(path):

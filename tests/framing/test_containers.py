@@ -71,7 +71,9 @@ FOREIGN = {
 
 @pytest.mark.parametrize("name", FOREIGN)
 def test_foreign_file_is_named_for_what_it_is(tmp_path, name):
-    result = tfr("data", cwd=write_bytes(tmp_path / "data", FOREIGN[name]()).parent)
+    write_bytes(tmp_path / "data.tfrecord", FOREIGN[name]())
+    empty = write_records(tmp_path / "first", [b""])
+    result = tfr("count", empty, "data.tfrecord", cwd=tmp_path)
     assert (result.status, result.out) == (1, "")
     assert name in result.err
 

@@ -3,9 +3,10 @@ import sys
 
 import pytest
 
-from tfrkit._framing.boundaries import walk_headers
-from tfrkit._framing.index import index_fault, load_index, seek
-from tfrkit._framing.parts import Part
+from tfrkit._framing.extent import walk_headers
+from tfrkit._framing.index import index_fault, load_index
+from tfrkit._framing.locating import seek
+from tfrkit._framing.parts import Framing, Part
 from tfrkit._storage.inputs import find_inputs
 
 from support.in_process import tfr
@@ -42,7 +43,7 @@ def path(tmp_path):
 def test_index_reads_as_people_save_it(path, saved):
     path.with_name("data.idx").write_bytes(saved(index_text(path)).encode())
     starts = [offset for offset, _ in places(path)]
-    assert load_index(shard_of(path), None).bounds.tolist() == [*starts, path.stat().st_size]
+    assert load_index(shard_of(path), Framing()).bounds.tolist() == [*starts, path.stat().st_size]
 
 
 @pytest.mark.parametrize(
@@ -62,8 +63,8 @@ def test_index_that_does_not_describe_the_file_is_stale(path, spoil, cause):
     text = "\n".join(spoil(index_text(path).splitlines()))
     path.with_name(".data.idx").write_bytes(text.encode(errors="surrogateescape"))
     with pytest.warns(UserWarning, match=f"stale: .*{cause}"):
-        assert load_index(shard_of(path), None) is None
-    assert cause in index_fault(shard_of(path), None).cause
+        assert load_index(shard_of(path), Framing()) is None
+    assert cause in index_fault(shard_of(path), Framing()).cause
 
 
 def test_index_of_a_file_rewritten_to_the_same_size_is_stale(path):
@@ -77,22 +78,22 @@ def test_index_of_a_file_rewritten_to_the_same_size_is_stale(path):
 def test_full_check_finds_what_a_sample_of_headers_misses(tmp_path):
     path = write_numbered(tmp_path / "data", range(1000))
     write_index(path)
-    assert index_fault(shard_of(path), None) is None
+    assert index_fault(shard_of(path), Framing()) is None
     write_numbered(path, [0, 2, 1, *range(3, 1000)])
-    assert "record 1 disagrees" in index_fault(shard_of(path), None).cause
+    assert "record 1 disagrees" in index_fault(shard_of(path), Framing()).cause
 
 
 def test_damage_to_the_file_does_not_make_its_index_a_fault(path):
     write_index(path)
     flip(path, places(path)[4][0] + 9)
-    assert index_fault(shard_of(path), None) is None
+    assert index_fault(shard_of(path), Framing()) is None
 
 
 def test_skip_starts_at_the_indexed_record_of_a_later_file(tmp_path):
     write_shards(tmp_path, [5, 0, 6, 2])
     for path in list(tmp_path.iterdir()):
         write_index(path)
-    parts, left = seek([Part(shard) for shard in find_inputs(tmp_path).shards], 7, None)
+    parts, left = seek([Part(shard) for shard in find_inputs(tmp_path).shards], 7, Framing())
     assert (len(parts), left) == (2, 0)
     assert (parts[0].offset, parts[0].number) == (places(tmp_path / "part-2")[2][0], 2)
     assert printed(tfr("-f", "--skip", 7, tmp_path)) == list(range(7, 13))
@@ -108,7 +109,7 @@ def test_skip_counts_only_intact_records_when_damage_is_skipped(path):
 def test_skip_passes_over_tfds_shards_by_their_listed_lengths(tmp_path):
     write_tfds(tmp_path, None, [{"id": [number]} for number in range(12)], shards=3)
     parts = [Part(shard) for shard in find_inputs(tmp_path, split="train[1:]").shards]
-    assert seek(parts, 8, None) == (parts[2:], 1)
+    assert seek(parts, 8, Framing()) == (parts[2:], 1)
 
 
 def test_skip_without_an_index_does_not_import_numpy(path):

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tfrkit
-from tfrkit._framing.sink import InOrder, RoundRobin, SizeLimited, choose_compression
+from tfrkit._framing.shards import EvenShards, RoundRobin, SizeLimited
+from tfrkit._framing.sink import choose_compression, record_files
 from tfrkit._native import Chunk
 from tfrkit._storage.outputs import Output
 
@@ -21,7 +22,7 @@ chunkings = st.lists(st.lists(st.binary(max_size=40), max_size=9), max_size=6)
 
 def written(path, placing, chunks, *arguments, codec=None):
     with Output(path, sharded=placing is SizeLimited) as output:
-        shards = placing(output, codec, *arguments)
+        shards = placing(output, record_files(codec), *arguments)
         for payloads in chunks:
             shards.write(Chunk(payloads))
         return shards.close()
@@ -51,7 +52,7 @@ def test_round_robin_deals_across_chunks(tmp_path_factory, chunks, count):
 @given(chunkings, st.integers(1, 5))
 def test_shards_in_order_are_even(tmp_path_factory, chunks, count):
     folder = tmp_path_factory.mktemp("even")
-    counts = written(folder / f"x@{count}", InOrder, chunks, len(joined(chunks)))
+    counts = written(folder / f"x@{count}", EvenShards, chunks, len(joined(chunks)))
     assert joined(shard_payloads(folder)) == joined(chunks)
     assert list(map(len, shard_payloads(folder))) == counts
     assert len(counts) == count
@@ -71,12 +72,12 @@ def test_limited_shards_are_as_full_as_they_may_be(tmp_path_factory, chunks, lim
 @pytest.mark.parametrize("total", [2, 4])
 def test_a_count_that_changed_between_passes_saves_nothing(tmp_path, total):
     with pytest.raises(tfrkit.Error, match="changed while"):
-        written(tmp_path / "x@2", InOrder, [[b"a", b"b", b"c"]], total)
+        written(tmp_path / "x@2", EvenShards, [[b"a", b"b", b"c"]], total)
     assert list(tmp_path.iterdir()) == []
 
 
 def test_empty_gzip_shards_are_gzip_files(tmp_path):
-    written(tmp_path / "x@3", InOrder, [[b"a"]], 1, codec="gzip")
+    written(tmp_path / "x@3", EvenShards, [[b"a"]], 1, codec="gzip")
     files = [path.read_bytes() for path in sorted(tmp_path.iterdir())]
     assert [data[:2] for data in files] == [b"\x1f\x8b"] * 3
     assert [unframe(gzip.decompress(data)) for data in files] == [[b"a"], [], []]

@@ -3,7 +3,7 @@ from collections import defaultdict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfrkit._framing.sink import even_counts
+from tfrkit._framing.shards import even_counts
 from tfrkit._native import Chunk
 from tfrkit._tools.reshard.shuffle import Shuffle
 from tfrkit._tools.reshard.spark_shuffle import KeyRanges

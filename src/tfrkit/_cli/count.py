@@ -8,7 +8,6 @@ import click
 
 from tfrkit._cli.options import inputs_argument, reading_options
 from tfrkit._cli.terminal import printable
-from tfrkit._dataset.counting import count_files
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 
@@ -22,7 +21,7 @@ def command(paths: list[str], reading: dict[str, Any], by_file: bool) -> None:
 
     Example: tfr count 'train-*.tfrecord'
     """
-    counts = count_files(open_reader(paths, Options(**reading)))
+    counts = open_reader(paths, Options(**reading)).counts()
     if by_file:
         for path, count in counts:
             click.echo(f"{count}\t{printable(path)}")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tfrkit._framing.containers import CONTAINERS
+from tfrkit._framing.containers import CONTAINER_CHOICES
 from tfrkit._records.recognition import TYPES
 
 Command = Callable[..., None]
@@ -31,10 +31,10 @@ _READING_FLAGS = (
     click.option("--proto", type=click.Path(), help="A .proto file or descriptor set, for -r."),
     click.option(
         "--container",
-        type=click.Choice(CONTAINERS),
+        type=click.Choice(CONTAINER_CHOICES),
         default="auto",
         metavar="KIND",
-        help=f"{', '.join(CONTAINERS)}.",
+        help=f"{', '.join(CONTAINER_CHOICES)}.",
     ),
     click.option("--skip-damaged", is_flag=True, help="Go on at the next intact record."),
     click.option("--max-damaged", metavar="SHARE", help="Skip damage up to a share, such as 1%."),

@@ -14,9 +14,13 @@ def print_records(
     paths: list[str], options: Options, printing: Printing, skip: int, number: int | None
 ) -> None:
     reader = open_reader(paths, options).window(skip, number)
+
+    def start_file(origin: Origin) -> None:
+        if origin.header:
+            write(reader.record_type().preamble(origin.header, printing))
+
     with without_bars():
-        for result in reader.decode_files(lambda kind, chunk: kind.lines(chunk, printing)):
-            if not isinstance(result, Origin):
-                write(result)
-            elif result.header:
-                write(reader.record_type().preamble(result.header, printing))
+        for lines in reader.decode(
+            lambda kind, chunk: kind.lines(chunk, printing), on_origin=start_file
+        ):
+            write(lines)

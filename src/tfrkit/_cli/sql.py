@@ -12,6 +12,7 @@ import click
 from tfrkit._cli.options import inputs_argument, reading_options, schema_option
 from tfrkit._cli.terminal import printable, say, write
 from tfrkit._dataset.options import Options
+from tfrkit._dataset.reader import open_reader
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,10 +38,9 @@ def command(
     from tfrkit._tables.json_text import json_lines
     from tfrkit._tables.sinks import text_bytes
     from tfrkit._tools.sql import run_query
-    from tfrkit._tools.table_input import find_any, open_any
 
     options, known = Options(**reading), None if schema is None else read_schema(schema)
-    with closing(run_query(query, open_any(find_any(paths, options), options), known)) as batches:
+    with closing(run_query(query, open_reader(paths, options), known)) as batches:
         if sys.stdout.isatty() and not as_json:
             _print_table(batches)
             return

@@ -5,7 +5,6 @@ from __future__ import annotations
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._dataset.counting import count_files
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._native import Chunk
@@ -50,7 +49,7 @@ class Dataset:
 
     def count(self) -> int:
         """The number of records. It reads them all, and checks their checksums."""
-        return sum(count for _, count in count_files(self._reader))
+        return self._reader.count()
 
     def schema(self) -> Schema:
         """Every feature's kind, presence and lengths, from all records."""

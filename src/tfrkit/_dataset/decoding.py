@@ -46,6 +46,8 @@ class Decoding:
                 self._type = recognise(item, self.selection)
             elif self._type is None and isinstance(item, Origin) and item.header:
                 self._type = recognise(Chunk([]), self.selection, header=item.header)
+            elif self._type is None and isinstance(item, Origin) and item.record_type:
+                self._type = named_type(item.record_type, None, Reading(False, self.selection))
             yield item
 
     def outcome(

@@ -16,9 +16,9 @@ from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.numbering import REMOTE_THREADS, number_records
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import counted
-from tfrkit._framing.boundaries import is_local
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType, Row
+from tfrkit._storage.local import LocalFile
 from tfrkit._threads import ordered_map
 
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ class IndexedRecords:
         self._stretches = number_records(reader, inflate=inflate)
         self._starts = [0, *accumulate(stretch.count for stretch in self._stretches)]
         self._start_array = np.array(self._starts)
-        self._is_local = all(is_local(part.shard.file) for part in reader.parts)
+        self._is_local = all(isinstance(part.shard.file, LocalFile) for part in reader.parts)
 
     def __len__(self) -> int:
         return self._starts[-1]

@@ -5,21 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
 from tfrkit._dataset.reader import Reader
-from tfrkit._errors import DataError, UsageError
-from tfrkit._framing.boundaries import find_origin, has_boundaries, is_local, walk_headers
+from tfrkit._errors import UsageError
+from tfrkit._framing.containers.base import Locator
 from tfrkit._framing.extent import Extent
 from tfrkit._framing.frame import FRAMING_BYTES
-from tfrkit._framing.index import Index, listed_count, load_index
+from tfrkit._framing.locating import locate
 from tfrkit._framing.origin import Origin
-from tfrkit._framing.parts import Part
+from tfrkit._framing.parts import Part, listed_count
 from tfrkit._native import Chunk
 from tfrkit._progress import Task, track
-from tfrkit._storage.files import File
 from tfrkit._storage.inputs import Shard
 from tfrkit._storage.local import LocalFile, LocalSink, ScratchFile
 from tfrkit._threads import ordered_map
@@ -28,36 +27,29 @@ from tfrkit._threads import ordered_map
 REMOTE_THREADS = 16
 
 
-class Readable(Protocol):
-    def __len__(self) -> int: ...
-    def read(self, first: int, stop: int) -> Chunk: ...
-
-
 @dataclass(frozen=True)
 class Stretch:
     """`count` records of `records`, from `first`."""
 
-    records: Readable
+    records: Locator | _ShardRecords
     first: int
     count: int
 
 
 def number_records(reader: Reader, *, inflate: bool) -> list[Stretch]:
     """Without `inflate`, a compressed file is refused and not copied."""
-    shards = [part.shard for part in reader.parts]
     if reader.options.framing.skip_damage:
-        return list(_surveyed(reader, inflate=inflate))
+        return list(_scanned(reader, inflate=inflate))
+    shards = [part.shard for part in reader.parts]
     with track("Indexing", sum(shard.file.size or 0 for shard in shards)) as task:
 
         def stretch(shard: Shard) -> Stretch:
-            records = _ShardRecords(reader, shard, inflate=inflate)
-            count = listed_count(shard)
-            return Stretch(
-                records, shard.start, len(records.open(task)) if count is None else count
-            )
+            records, count = _ShardRecords(reader, shard, inflate=inflate), listed_count(shard)
+            count = len(records.open(task)) if count is None else count
+            return Stretch(records, shard.start, count)
 
-        threads = None if all(is_local(shard.file) for shard in shards) else REMOTE_THREADS
-        return list(ordered_map(stretch, shards, threads=threads))
+        are_local = all(isinstance(shard.file, LocalFile) for shard in shards)
+        return list(ordered_map(stretch, shards, threads=None if are_local else REMOTE_THREADS))
 
 
 def compressed_error(origin: Origin) -> UsageError:
@@ -74,72 +66,21 @@ class _ShardRecords:
         self._shard = replace(shard, start=0, stop=None)
         self._reader = reader.over([Part(self._shard)])
         self._inflate = inflate
-        self._records: Readable | None = None
-        self._index: Index | None = None
+        self._records: Locator | None = None
 
-    def __len__(self) -> int:
-        return len(self.open())
-
-    def open(self, task: Task | None = None) -> Readable:
+    def open(self, task: Task | None = None) -> Locator:
         if self._records is None:
-            records = self._find(task)
-            # Reading raises the error about a shard that is not as long as it is listed.
-            if self._shard.expected not in (None, len(records)):
-                records, self._index = self._scanned(), None
-            self._records = records
+            found = locate(self._shard, self._reader.options.framing, task or Task("", None))
+            self._records = self._copied() if found is None else found
         return self._records
 
-    def read(self, first: int, stop: int) -> Chunk:
-        records, index, file = self.open(), self._index, self._shard.file
-        try:
-            return records.read(first, stop)
-        except DataError:
-            if index is None or all(index.confirms(file, number) for number in range(first, stop)):
-                raise
-        walked = self._walked(None)
-        if len(walked) != index.count:
-            counts = f"it lists {index.count:,} records, and the file holds {len(walked):,}"
-            advice = "Run `tfr index --force`, and open the dataset again."
-            raise DataError(f"the index {index.path} is stale: {counts}", file.path, advice=advice)
-        self._records, self._index = walked, None
-        return walked.read(first, stop)
-
-    def _find(self, task: Task | None) -> Readable:
-        shard, options = self._shard, self._reader.options
-        origin = find_origin(shard, options.framing)
-        if isinstance(origin, Origin) and origin.container == "array_record":
-            return _ArrayRecords(shard.file)
-        if not has_boundaries(shard.file, origin):
-            return self._scanned()
-        self._index = load_index(shard, options.index_dir, options.storage_options)
-        if self._index is None:
-            return self._walked(task)
-        return Extent(shard.file, Origin(shard.file.path), self._index.bounds, options.check_crc)
-
-    def _walked(self, task: Task | None) -> Readable:
-        file, check_crc = self._shard.file, self._reader.options.check_crc
-        bounds = walk_headers(file, check_crc=check_crc, task=task)
-        if bounds[-1] != file.size:
-            return self._scanned()  # Which raises the error that reading would.
-        return Extent(file, Origin(file.path), bounds, check_crc)
-
-    def _scanned(self) -> Readable:
-        file = self._shard.file
-        found = [stretch.records for stretch in _surveyed(self._reader, inflate=self._inflate)]
-        return found[0] if found else Extent(file, Origin(file.path), np.zeros(1, np.int64), False)
-
-
-class _ArrayRecords:
-    def __init__(self, file: File) -> None:
-        from tfrkit._framing.array_record import ArrayRecordFile
-
-        self._file = ArrayRecordFile(file)
-
-    def __len__(self) -> int:
-        return len(self._file)
+    def _copied(self) -> Any:
+        """Or raises the error that reading would."""
+        found = [stretch.records for stretch in _scanned(self._reader, inflate=self._inflate)]
+        return found[0] if found else ()
 
     def read(self, first: int, stop: int) -> Chunk:
-        return self._file.chunk(list(range(first, stop)))
+        return self.open().read(first, stop)
 
 
 class _Copy(LocalFile):
@@ -151,39 +92,42 @@ class _Copy(LocalFile):
         super().__init__(location, location, None, location)
 
 
-def _surveyed(reader: Reader, *, inflate: bool) -> Iterator[Stretch]:
+def _scanned(reader: Reader, *, inflate: bool) -> Iterator[Stretch]:
     """Reads everything, and gives a stretch for each run of intact records."""
-    for (file, origin, _), run in groupby(_runs(reader, inflate=inflate), lambda item: item[0]):
+    shards = {part.shard.file.path: part.shard for part in reader.parts}
+    for _, run in groupby(_runs(reader), lambda item: item[0]):
         chunks = (chunk for _, chunk in run)
         head = next(chunks)
-        chunks_of_run = chain([head], chunks)
-        if origin.container == "array_record":
-            yield Stretch(_ArrayRecords(file), head.place(0)[1], sum(map(len, chunks_of_run)))
+        origin, first, _ = head.place(0)
+        shard, framing = shards[origin.path], reader.options.framing
+        # After damage, a scan of TFRecord frames only guesses at their numbers.
+        is_exact = origin.container != "tfrecord" or first == shard.start
+        if is_exact and not origin.is_plain and (locator := locate(shard, framing)) is not None:
+            yield Stretch(locator, first, len(head) + sum(map(len, chunks)))
+        elif origin.compression and not inflate:
+            raise compressed_error(origin)
         else:
-            extent = _extent(file, head, chunks_of_run, reader.options.check_crc)
+            extent = _extent(shard, head, chain([head], chunks), framing.check_crc)
             yield Stretch(extent, 0, len(extent))
 
 
-def _runs(reader: Reader, *, inflate: bool) -> Iterator[tuple[tuple[File, Origin, int], Chunk]]:
-    """Each chunk, behind a key that changes with each file and after each fault."""
-    files = {part.shard.file.path: part.shard.file for part in reader.parts}
+def _runs(reader: Reader) -> Iterator[tuple[int, Chunk]]:
+    """Each chunk, behind a number that changes with each file and after each fault."""
     run, following = 0, None
     for item in reader.framed(label="Indexing"):
         if isinstance(item, Origin):
-            if item.compression and not inflate:
-                raise compressed_error(item)
             following = None
             continue
-        origin, number, _ = item.place(0)
+        number = item.place(0)[1]
         run += number != following
         following = number + len(item)
-        yield (files[origin.path], origin, run), item
+        yield run, item
 
 
-def _extent(file: File, head: Chunk, chunks: Iterable[Chunk], check_crc: bool) -> Extent:
+def _extent(shard: Shard, head: Chunk, chunks: Iterable[Chunk], check_crc: bool) -> Extent:
     origin, number, offset = head.place(0)
-    if has_boundaries(file, origin):
-        start, sizes = offset or 0, [chunk.sizes() for chunk in chunks]
+    if origin.is_plain and shard.file.size is not None:
+        file, start, sizes = shard.file, offset or 0, [chunk.sizes() for chunk in chunks]
     else:
         file, start, sizes = _Copy(), 0, []
         with LocalSink(file.location, file.location) as sink:

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from tfrkit._errors import UsageError
-from tfrkit._framing.containers import CONTAINERS
+from tfrkit._framing.containers import CONTAINER_CHOICES
 from tfrkit._framing.parts import Framing
 
 if TYPE_CHECKING:
     from tfrkit._records.recognition import Named, Proto
+
+_SPELLINGS = {"check_crc": "check_crc=False", "record": "-r"}
 
 
 class ReadingKeywords(TypedDict, total=False):
@@ -47,7 +49,7 @@ class Options:
     storage_options: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        check_choice("container", self.container, CONTAINERS)
+        check_choice("container", self.container, CONTAINER_CHOICES)
         check_choice("on_damage", self.on_damage, ("raise", "skip"))
         if self.max_damaged is not None:
             parse_share("max_damaged", self.max_damaged)
@@ -58,10 +60,19 @@ class Options:
                     raise UsageError(f"select takes names and globs as text, not {pattern!r}")
             object.__setattr__(self, "select", patterns)
 
+    def refuse(self, names: tuple[str, ...], reason: str) -> None:
+        """For the keywords that a job cannot honour, and must not ignore."""
+        for name in names:
+            if getattr(self, name) != getattr(Options, name):
+                flag = _SPELLINGS.get(name, f"--{name.replace('_', '-')}")
+                raise UsageError(f"{reason}, so it does not take {flag}.")
+
     @property
     def framing(self) -> Framing:
         skips = self.on_damage == "skip" or self.max_damaged is not None
-        return Framing(self.container, bool(self.check_crc), skips)
+        return Framing(
+            self.container, bool(self.check_crc), skips, self.index_dir, self.storage_options
+        )
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

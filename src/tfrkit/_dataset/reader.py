@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from itertools import chain
-from typing import TYPE_CHECKING, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfrkit._dataset.damage import DamageAccount, error_for
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.stream import Sizing, read_parts, windowed
-from tfrkit._errors import Fault, UsageError
+from tfrkit._dataset.sources import ChunkSource, FileChunks
+from tfrkit._dataset.stream import Sizing, windowed
+from tfrkit._errors import Fault, StorageError, UsageError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
 from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._storage.files import spool
 from tfrkit._storage.inputs import Inputs, Paths, find_inputs
+from tfrkit._tables.formats import table_format
 from tfrkit._threads import ordered_map
 
 if TYPE_CHECKING:
@@ -46,26 +48,38 @@ class Reader:
         self.skip = 0
         self.limit: int | None = None
         self._faults: dict[Fault, None] = {}
-        # The start of a pipe that was read to find its type, and the rest of it.
-        self._begun: tuple[Iterator[Item], Meter] | None = None
+
+    @cached_property
+    def source(self) -> ChunkSource:
+        """Told from the first bytes when it is first needed, so that opening waits for no pipe."""
+        first = next((part.shard for part in self.parts if part.shard.file.size != 0), None)
+        if first and first.split is None and self.options.container == "auto":
+            with suppress(StorageError):  # A pass raises it in its turn.
+                if name := table_format(first.file):
+                    from tfrkit._dataset.tables import TableChunks
+
+                    self.make_replayable()
+                    return TableChunks([part.shard for part in self.parts], name, self.options)
+        return FileChunks(self.options.framing)
 
     @property
     def damage(self) -> list[Fault]:
         return list(self._faults)
 
-    def over(self, parts: Sequence[Part]) -> Reader:
-        """A reader of other parts that shares this one's record type and damage list."""
+    def but(self, **changes: Any) -> Reader:
+        """A reader with other attributes, that shares the rest: source, record type and damage."""
+        changes.setdefault("source", self.source)
         other = copy.copy(self)
-        other.parts = parts
+        vars(other).update(changes)
         return other
 
+    def over(self, parts: Sequence[Part]) -> Reader:
+        return self.but(parts=parts)
+
     def window(self, skip: int = 0, limit: int | None = None) -> Reader:
-        """A reader of `limit` records after the first `skip`, sharing as `over` does."""
         if skip < 0 or (limit or 0) < 0:
             raise UsageError("a number of records cannot be negative")
-        other = copy.copy(self)
-        other.skip, other.limit = skip, limit
-        return other
+        return self.but(skip=skip, limit=limit)
 
     def make_replayable(self) -> None:
         """Spools pipes to temporary files. Call it before the first of several passes."""
@@ -79,28 +93,52 @@ class Reader:
     def record_type(self) -> RecordType:
         """Reads the first chunk, if the type is not known yet."""
         if not self.decoding.is_settled:
-            meter, seen = Meter(), []
-            items = read_parts(self.parts, self.options.framing, meter)
-            for item in self.decoding.recognising(items):
-                seen.append(item)
-                if isinstance(item, Fault) and not self.options.framing.skip_damage:
-                    raise error_for(item)
-                if self.decoding.is_settled:
-                    break
-            if self._has_pipe():
-                self._begun = chain(seen, items), meter
+            with ExitStack() as stack:
+                items = self.source.items(self.parts, Meter())
+                for part in self.parts:
+                    stack.enter_context(part.shard.file.rewinding())
+                for item in self.decoding.recognising(stack.enter_context(closing(items))):
+                    if isinstance(item, Fault) and not self.options.framing.skip_damage:
+                        raise error_for(item)
+                    if self.decoding.is_settled:
+                        break
         return self.decoding.record_type
+
+    def items(self, meter: Meter) -> Generator[Item, None, None]:
+        """The stream behind every pass, for a job that tells of damage in its own way."""
+        source = self.source
+        parts, skip = source.seek(self.parts, self.skip) if self.skip else (self.parts, 0)
+        if skip != self.skip:
+            self.record_type()  # From the dataset's first records, as it is without an index.
+        with closing(source.items(parts, meter)) as items:
+            yield from windowed(items, skip, self.limit)
 
     def chunks(self, *, label: str = "Reading") -> Generator[Chunk, None, None]:
         """The records undecoded, read on the calling thread."""
         return (item for item in self.framed(label=label) if isinstance(item, Chunk))
 
-    def count(self) -> int:
-        return sum(map(len, self.chunks(label="Counting")))
-
     def framed(self, *, label: str = "Reading") -> Generator[Origin | Chunk, None, None]:
         """As `chunks`, with each file's origin before its records."""
-        return self._pass(label, lambda items: (item for item in items), recognise=False)
+        return self._pass(label, lambda items: items)
+
+    def count(self) -> int:
+        return sum(count for _, count in self.counts())
+
+    def counts(self) -> list[tuple[str, int]]:
+        """The path and count of each file that opens. Every checksum is checked."""
+        source, counts = self.source, []
+        with track("Counting", self._stored_bytes()) as task:
+            for part in () if self.skip or self.limit is not None else self.parts:
+                if (count := source.count(part, task)) is None:
+                    break
+                counts.append((part.shard.file.path, count))
+        # A pass starts at the first file that is in doubt, and tells what is wrong with it.
+        for item in self.over(self.parts[len(counts) :]).framed(label="Counting"):
+            if isinstance(item, Origin):
+                counts.append((item.path, 0))
+            else:
+                counts[-1] = counts[-1][0], counts[-1][1] + len(item)
+        return counts
 
     def decode(
         self,
@@ -111,82 +149,47 @@ class Reader:
         columns: int = 1,
         label: str = "Reading",
         threads: int | None = None,
+        on_origin: Callable[[Origin], object] = lambda _: None,
     ) -> Generator[Result, None, None]:
         """`work` on each chunk, on threads, in order.
 
         If `work` raises `BadRecord`, it is run again on the records before that one, and a
         `DataError` that names the place follows that result. See `Sizing` for the keywords.
         """
-        for result in self._decoded(
-            work, Sizing(multiple_of, least_bytes, columns), label, threads
-        ):
-            if not isinstance(result, Origin):
-                yield result
+        decoding, sizing = self.decoding, Sizing(multiple_of, least_bytes, columns)
 
-    def decode_files(
-        self, work: Callable[[RecordType, Chunk], Result]
-    ) -> Iterator[Origin | Result]:
-        """As `decode`, with each file's origin before its results."""
-        return self._decoded(work, Sizing(), "Reading", None)
-
-    def start(self) -> tuple[Iterator[Item], Meter, int]:
-        """A new pass's items, its meter, and the records still to skip. Subclasses override it."""
-        if self._begun:
-            (items, meter), self._begun = self._begun, None
-            return items, meter, self.skip
-        parts, skip, meter = self.parts, self.skip, Meter()
-        # An index counts damaged records too.
-        if skip and not (self.options.framing.skip_damage or self._has_pipe()):
-            from tfrkit._framing.index import seek
-
-            parts, skip = seek(parts, skip, self.options.index_dir, self.options.storage_options)
-        if skip != self.skip:
-            self.record_type()  # From the dataset's first records, as it is without an index.
-        return read_parts(parts, self.options.framing, meter), meter, skip
-
-    def _decoded(
-        self,
-        work: Callable[[RecordType, Chunk], Result],
-        sizing: Sizing,
-        label: str,
-        threads: int | None,
-    ) -> Iterator[Origin | Result]:
         def run(item: Item) -> Origin | Fault | Iterator[Result]:
-            if isinstance(item, Chunk):
-                return self.decoding.outcome(work, item, sizing.unit)
-            return item
+            return decoding.outcome(work, item, sizing.unit) if isinstance(item, Chunk) else item
 
         def on_threads(
             items: Iterable[Item],
         ) -> Generator[Origin | Fault | Iterator[Result], None, None]:
             stops = not self.options.framing.skip_damage
-            return ordered_map(run, sizing.applied(items, stops_at_fault=stops), threads=threads)
+            sized = sizing.applied(decoding.recognising(items), stops_at_fault=stops)
+            return ordered_map(run, sized, threads=threads)
 
-        with closing(self._pass(label, on_threads, recognise=True)) as outcomes:
+        with closing(self._pass(label, on_threads)) as outcomes:
             for outcome in outcomes:
-                self.decoding.report_unknown_fields()
-                yield from (outcome,) if isinstance(outcome, Origin) else outcome
-        self.decoding.report_unmatched()
+                decoding.report_unknown_fields()
+                if isinstance(outcome, Origin):
+                    on_origin(outcome)
+                else:
+                    yield from outcome
+        decoding.report_unmatched()
 
     def _pass(
         self,
         label: str,
-        process: Callable[[Iterable[Item]], Generator[Origin | Fault | Result, None, None]],
-        *,
-        recognise: bool,
+        process: Callable[
+            [Generator[Item, None, None]], Generator[Origin | Fault | Result, None, None]
+        ],
     ) -> Generator[Origin | Result, None, None]:
         """Faults travel with the data, so none is told before the caller has come to it."""
-        sizes = [part.stored_bytes for part in self.parts]
-        stored = None if None in sizes else sum(size or 0 for size in sizes)
-        account = DamageAccount(self.options, self._faults, stored)
+        stored = self._stored_bytes()
+        account, compressed = DamageAccount(self.options, self._faults, stored), False
         with track(label, stored) as task:
-            items, meter, skip = self.start()
-            meter.task = task
-            if recognise:
-                items = self.decoding.recognising(items)
-            results, compressed = process(windowed(items, skip, self.limit)), False
-            del items  # A traceback that held it would hold its file open.
-            try:
+            meter = Meter(task)
+            with closing(process(self.items(meter))) as results:
                 for result in results:
                     if isinstance(result, Fault):
                         account.add(result, compressed=compressed)
@@ -194,9 +197,8 @@ class Reader:
                     if isinstance(result, Origin):
                         compressed |= result.compression is not None
                     yield result
-            finally:
-                results.close()
         account.close(max(meter.uncompressed, stored or 0, task.done))
 
-    def _has_pipe(self) -> bool:
-        return any(part.shard.file.is_pipe for part in self.parts)
+    def _stored_bytes(self) -> int | None:
+        sizes = [part.stored_bytes for part in self.parts]
+        return None if None in sizes else sum(filter(None, sizes))

@@ -2,56 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
-from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
-from tfrkit._framing.boundaries import Bounds, find_origin, has_boundaries, walk_headers
-from tfrkit._framing.index import listed_count, load_index
-from tfrkit._framing.parts import Part
+from tfrkit._framing.extent import Bounds, Extent
+from tfrkit._framing.locating import locate
+from tfrkit._framing.parts import Framing, Part, listed_count
+from tfrkit._progress import Task
 from tfrkit._storage.inputs import Shard
 
 
 def split_parts(reader: Reader, size: int) -> list[Part]:
     """Parts of about `size` bytes, in order, that hold each record once.
 
-    A file that is small, or not plain TFRecord, stays whole, as does all that follows a damaged
-    header.
+    A file that is small, or not plain TFRecord, stays whole, as does one with a damaged header.
     """
-    return [part for whole in reader.parts for part in _split(whole.shard, reader.options, size)]
+    framing = reader.options.framing
+    return [part for whole in reader.parts for part in _split(whole.shard, framing, size)]
 
 
 def count_records(reader: Reader, shard: Shard) -> int:
     """The records that a pass takes from the shard, found as cheaply as possible."""
-    options = reader.options
-    if not options.framing.skip_damage:
+    if not reader.options.framing.skip_damage:
         if (listed := listed_count(shard)) is not None:
             return listed
-        if has_boundaries(shard.file, find_origin(shard, options.framing)):
-            index = load_index(shard, options.index_dir, options.storage_options)
-            bounds = (
-                index.bounds if index else walk_headers(shard.file, check_crc=options.check_crc)
-            )
-            if bounds[-1] == shard.file.size:
-                return len(bounds) - 1
+        if (locator := locate(shard, reader.options.framing, Task("", None))) is not None:
+            return len(locator)
     return reader.over([Part(shard)]).count()
 
 
-def _split(shard: Shard, options: Options, size: int) -> Iterator[Part]:
-    file = shard.file
-    if (file.size or 0) <= size or not has_boundaries(file, find_origin(shard, options.framing)):
-        yield Part(shard)
-        return
-    index = load_index(shard, options.index_dir, options.storage_options)
-    if index and all(index.confirms(file, first) for first in _firsts(shard, index.bounds, size)):
-        bounds = index.bounds
-    else:
-        bounds = walk_headers(file, check_crc=options.check_crc)
-    firsts = _firsts(shard, bounds, size) or [0]
-    for first, following in pairwise(firsts):
-        yield Part(shard, bounds.item(first), bounds.item(following), first)
-    yield Part(shard, bounds.item(firsts[-1]), None, firsts[-1])
+def _split(shard: Shard, framing: Framing, size: int) -> list[Part]:
+    found = locate(shard, framing, Task("", None)) if (shard.file.size or 0) > size else None
+    if not isinstance(found, Extent):
+        return [Part(shard)]
+    firsts = _firsts(shard, found.bounds, size)
+    confirmed = takewhile(bool, (found.part(shard, first) for first in firsts))
+    starts = [part for part in confirmed if part]
+    if not firsts or len(starts) < len(firsts):
+        return [Part(shard)]
+    return [*(replace(part, end=after.offset) for part, after in pairwise(starts)), starts[-1]]
 
 
 def _firsts(shard: Shard, bounds: Bounds, size: int) -> list[int]:

@@ -2,30 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tfrkit._errors import Error, Fault
 from tfrkit._framing.frame import FRAMING_BYTES
-from tfrkit._framing.parts import Framing, Item, Meter, Part, read_part
+from tfrkit._framing.parts import Item
 from tfrkit._native import Chunk
 
-_FILES_AHEAD = 16
 _MOST_CELLS = 1 << 22
-
-
-def read_parts(
-    parts: Sequence[Part], framing: Framing, meter: Meter
-) -> Generator[Item, None, None]:
-    announced = 1
-    for index, part in enumerate(parts):
-        for item in read_part(part, framing, meter):
-            yield item
-            # Not before a chunk is consumed, since the caller may want only the first record.
-            while isinstance(item, Chunk) and announced < min(index + _FILES_AHEAD + 1, len(parts)):
-                if announced > index and parts[announced].offset == 0:
-                    parts[announced].shard.file.prefetch()
-                announced += 1
 
 
 def windowed(items: Iterable[Item], skip: int, limit: int | None) -> Iterator[Item]:

@@ -5,113 +5,91 @@ from __future__ import annotations
 import io
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tfrkit._errors import Fault, StorageError
-from tfrkit._framing.boundaries import Bounds, header_agrees, is_local, walk_headers
+from tfrkit._errors import DataError, Fault, StorageError
+from tfrkit._framing.extent import Extent, walk_headers, walked
 from tfrkit._framing.frame import FRAMING_BYTES
-from tfrkit._storage.base import File, StorageOptions, join
+from tfrkit._framing.origin import Origin
+from tfrkit._framing.parts import listed_count as listed_count
+from tfrkit._storage.base import File, join
 from tfrkit._storage.files import locate_file
+from tfrkit._storage.local import LocalFile
 
 if TYPE_CHECKING:
-    from tfrkit._framing.parts import Part
+    from tfrkit._framing.parts import Framing, Part
+    from tfrkit._native import Chunk
     from tfrkit._storage.inputs import Shard
-
-IndexDir = str | os.PathLike[str] | None
 
 # Headers that are compared before an index is used. In a store, each costs a round trip.
 _LOCAL_PROBES, _REMOTE_PROBES = 64, 3
 
 
-@dataclass(frozen=True)
-class Index:
-    path: str
-    bounds: Bounds
+@dataclass
+class Index(Extent):
+    """An extent on the word of an index file, which each use puts to the test."""
 
-    @property
-    def count(self) -> int:
-        return len(self.bounds) - 1
+    path: str = ""
 
-    def confirms(self, file: File, number: int) -> bool:
+    def confirms(self, number: int) -> bool:
         """Compares one record's header, and warns if that shows the index to be stale."""
-        if header_agrees(file, self.bounds, number):
+        start, end = self.bounds[number : number + 2].tolist()
+        if self.file.read_range(start, 8) == (end - start - FRAMING_BYTES).to_bytes(8, "little"):
             return True
-        _warn(_stale(file, self.path, _disagreement(number)))
+        _warn(_stale(self.file, self.path, _disagreement(number)))
         return False
 
+    def part(self, shard: Shard, number: int) -> Part | None:
+        return super().part(shard, number) if self.confirms(number) else None
 
-def load_index(
-    shard: Shard, index_dir: IndexDir, storage_options: StorageOptions = None
-) -> Index | None:
+    def read(self, first: int, stop: int) -> Chunk:
+        try:
+            return super().read(first, stop)
+        except DataError:
+            is_stale = not all(map(self.confirms, range(first, stop)))
+            if (found := walked(self.file, self.check_crc) if is_stale else None) is None:
+                raise
+        if len(found) != len(self):
+            counts = f"it lists {len(self):,} records, and the file holds {len(found):,}"
+            advice = "Run `tfr index --force`, and open the dataset again."
+            cause = f"the index {self.path} is stale: {counts}"
+            raise DataError(cause, self.file.path, advice=advice)
+        self.bounds = found.bounds
+        return super().read(first, stop)
+
+
+def load_index(shard: Shard, framing: Framing) -> Index | None:
     """The shard's first index that ends at its size and agrees with a spread of its headers."""
-    file = shard.file
-    for found in _index_files(shard, index_dir, storage_options):
-        if isinstance(index := _read_index(found, file), Fault):
+    most = _LOCAL_PROBES if isinstance(shard.file, LocalFile) else _REMOTE_PROBES
+    for found in _index_files(shard, framing):
+        if isinstance(index := _read_index(found, shard.file, framing), Fault):
             _warn(index)
             continue
-        probes = min(index.count, _LOCAL_PROBES if is_local(file) else _REMOTE_PROBES)
-        numbers = (probe * (index.count - 1) // max(probes - 1, 1) for probe in range(probes))
-        if all(index.confirms(file, number) for number in numbers):
+        probes = min(len(index), most)
+        numbers = (probe * (len(index) - 1) // max(probes - 1, 1) for probe in range(probes))
+        if all(map(index.confirms, numbers)):
             return index
     return None
 
 
-def index_fault(
-    shard: Shard, index_dir: IndexDir, storage_options: StorageOptions = None
-) -> Fault | None:
+def index_fault(shard: Shard, framing: Framing) -> Fault | None:
     """Compares every line of the shard's indexes with its headers, as far as those are intact."""
     file, bounds = shard.file, None
-    for found in _index_files(shard, index_dir, storage_options):
-        if isinstance(index := _read_index(found, file), Fault):
+    for found in _index_files(shard, framing):
+        if isinstance(index := _read_index(found, file, framing), Fault):
             return index
         bounds = walk_headers(file, check_crc=True) if bounds is None else bounds
-        walked = bounds[: len(index.bounds)]
-        if len(wrong := (walked != index.bounds[: len(walked)]).nonzero()[0]):
+        known = bounds[: len(index.bounds)]
+        if len(wrong := (known != index.bounds[: len(known)]).nonzero()[0]):
             return _stale(file, found.path, _disagreement(int(wrong[0]) - 1))
     return None
 
 
-def seek(
-    parts: Sequence[Part], skip: int, index_dir: IndexDir, storage_options: StorageOptions = None
-) -> tuple[Sequence[Part], int]:
-    """Passes over as many of `skip` records as it can without reading them.
-
-    Gives the parts that are left, and the records still to skip in them. Damaged records are
-    counted too, so this is not for a pass that skips damage.
-    """
-    for position, part in enumerate(parts):
-        shard, rest = part.shard, parts[position:]
-        if not skip or part.offset or part.end is not None:
-            return rest, skip
-        if (listed := listed_count(shard)) is not None and listed <= skip:
-            skip -= listed
-            continue
-        index = load_index(shard, index_dir, storage_options)
-        if index is None or shard.expected not in (None, index.count):
-            return rest, skip
-        if listed is None and index.count <= skip:
-            skip -= index.count
-            continue
-        number = shard.start + skip
-        if not index.confirms(shard.file, number):
-            return rest, skip
-        return [replace(part, offset=int(index.bounds[number]), number=number), *rest[1:]], 0
-    return [], skip
-
-
-def listed_count(shard: Shard) -> int | None:
-    """The records that a TFDS split takes from the shard, going by dataset_info.json."""
-    stop = shard.expected if shard.stop is None else shard.stop
-    return None if stop is None else stop - shard.start
-
-
-def _index_files(
-    shard: Shard, index_dir: IndexDir, storage_options: StorageOptions
-) -> Iterator[File]:
-    file = shard.file
+def _index_files(shard: Shard, framing: Framing) -> Iterator[File]:
+    file, index_dir, storage_options = shard.file, framing.index_dir, framing.storage_options
     if file.size is None:
         return
     if index_dir is not None:
@@ -128,7 +106,7 @@ def _index_files(
             yield found
 
 
-def _read_index(index: File, file: File) -> Index | Fault:
+def _read_index(index: File, file: File, framing: Framing) -> Index | Fault:
     import numpy as np
 
     # The line that is added stands for the end of the file, which the last record must reach.
@@ -145,7 +123,7 @@ def _read_index(index: File, file: File) -> Index | Fault:
         )
     if offsets[0] or sizes.min() < FRAMING_BYTES or (np.diff(offsets) != sizes[:-1]).any():
         return _stale(file, index.path, "its records do not follow one another from byte 0")
-    return Index(index.path, np.ascontiguousarray(offsets))
+    return Index(file, Origin(file.path), offsets.copy(), framing.check_crc, path=index.path)
 
 
 def _disagreement(number: int) -> str:

@@ -17,6 +17,13 @@ class Origin:
     compression: str | None = None
     # A Paddle file's DataHeader, which describes its records and is not one of them.
     header: bytes | None = None
+    # Where the source knows it, as a table does.
+    record_type: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a scan can start at the offset of any record."""
+        return self.container == "tfrecord" and self.compression is None
 
 
 def error_at(chunk: Chunk, index: int, cause: str, advice: str = "") -> DataError:

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from tfrkit._errors import Fault, counted
 from tfrkit._framing import resync
-from tfrkit._framing.compression import Inflater
 from tfrkit._framing.frame import FOOTER_BYTES, HEADER_BYTES
+from tfrkit._framing.inflater import Inflater
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.window import Window
 from tfrkit._native import Chunk, scan

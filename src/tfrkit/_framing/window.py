@@ -10,16 +10,18 @@ from tfrkit._native import allocate
 _READ_BYTES = 1 << 20
 # For larger records, of which a small buffer would often hold just a part.
 _LARGE_BUFFER_BYTES = 4 << 20
+# How far into a file recognition looks.
+SEARCHED_BYTES = 4 << 20
 
 
-class Source(Protocol):
+class ByteStream(Protocol):
     def readinto(self, buffer: memoryview, /) -> int: ...
 
 
 class Window:
     """The bytes from `offset` that have been read. They never change, so chunks can share them."""
 
-    def __init__(self, source: Source, offset: int = 0, expected: int | None = None) -> None:
+    def __init__(self, source: ByteStream, offset: int = 0, expected: int | None = None) -> None:
         self.offset = offset
         self.ended = False
         self._source = source

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
 
 from tfrkit._errors import UsageError
 from tfrkit._storage.base import (
@@ -27,8 +27,21 @@ class _PipeStream(Stream):
 
     def __init__(self, handle: io.FileIO, path: str) -> None:
         self._handle, self._path = handle, path
+        # What is to be given again, and while the pipe is rewinding, what has been given.
+        self.unread = bytearray()
+        self.kept: bytearray | None = None
 
     def readinto(self, buffer: memoryview) -> int:
+        if count := min(len(self.unread), len(buffer)):
+            buffer[:count] = self.unread[:count]
+            del self.unread[:count]
+        else:
+            count = self._read(buffer)
+        if self.kept is not None:
+            self.kept += buffer[:count]
+        return count
+
+    def _read(self, buffer: memoryview) -> int:
         with naming(self._path):
             # None comes from a pipe that another program has made non-blocking.
             while (count := self._handle.readinto(buffer)) is None:
@@ -38,27 +51,45 @@ class _PipeStream(Stream):
             return count
 
     def close(self) -> None:
-        self._handle.close()
+        if self.kept is None:
+            self._handle.close()
 
 
 class Pipe(File):
     """A pipe, a device, or with the location `-` standard input. It can be read once."""
 
     is_pipe = True
+    _stream: _PipeStream | None = None
+    _is_rewinding = False
 
     def __init__(self, location: str, path: str, identity: Hashable) -> None:
         super().__init__(location, path, None, identity)
         self._reader: int | None = os.getpid()
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_stream": None, "_reader": None if self._stream else self._reader}
+
     def open(self, offset: int = 0) -> Stream:
         if offset or self._reader != os.getpid():
             raise self._only_once()
         self._reader = None
-        with naming(self.path):
-            handle = (
-                io.FileIO(0, closefd=False) if self.location == "-" else io.FileIO(self.location)
-            )
-        return _PipeStream(handle, self.path)
+        if self._stream is None:
+            with naming(self.path):
+                is_standard = self.location == "-"
+                handle = io.FileIO(0, closefd=False) if is_standard else io.FileIO(self.location)
+            self._stream = _PipeStream(handle, self.path)
+        self._stream.kept = bytearray() if self._is_rewinding else None
+        return self._stream
+
+    @contextmanager
+    def rewinding(self) -> Iterator[None]:
+        self._is_rewinding, reader = True, self._reader
+        try:
+            yield
+        finally:
+            self._is_rewinding, self._reader = False, reader
+            if (stream := self._stream) and stream.kept is not None:
+                stream.unread, stream.kept = stream.kept + stream.unread, None
 
     def read_range(self, offset: int, length: int) -> bytes:
         raise self._only_once()
@@ -76,47 +107,6 @@ class Pipe(File):
 def standard_input() -> Pipe:
     with naming("<stdin>"):
         return Pipe("-", "<stdin>", identity_of(os.fstat(0)))
-
-
-class Peeked(File):
-    """A pipe whose first bytes have been read, and are given again."""
-
-    is_pipe = True
-
-    def __init__(self, pipe: File, most: int, is_enough: Callable[[bytes], bool]) -> None:
-        super().__init__(pipe.location, pipe.path, None, pipe.identity)
-        self._pipe = pipe
-        stream, buffer, held = pipe.open(), memoryview(bytearray(most)), 0
-        while held < most and not is_enough(bytes(buffer[:held])):
-            if not (count := stream.readinto(buffer[held:])):
-                break
-            held += count
-        self.head = bytes(buffer[:held])
-        self._unopened = [_Resumed(self.head, stream)]
-
-    def open(self, offset: int = 0) -> Stream:
-        return self._unopened.pop() if self._unopened and not offset else self._pipe.open(offset)
-
-    def read_range(self, offset: int, length: int) -> bytes:
-        return self._pipe.read_range(offset, length)
-
-    def sibling(self, name: str) -> None:
-        return None
-
-
-class _Resumed(Stream):
-    def __init__(self, head: bytes, rest: Stream) -> None:
-        self._head, self._rest = head, rest
-
-    def readinto(self, buffer: memoryview) -> int:
-        if not self._head:
-            return self._rest.readinto(buffer)
-        given, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
-        buffer[: len(given)] = given
-        return len(given)
-
-    def close(self) -> None:
-        self._rest.close()
 
 
 class PipeSink(Sink):

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-import zlib
-from contextlib import suppress
 
 from tfrkit._errors import UsageError
-from tfrkit._framing.compression import WINDOW_BITS, claimed_codec
+from tfrkit._framing.codecs import CODECS
 from tfrkit._framing.foreign import guess, known_format
+from tfrkit._framing.frame import HEADER_BYTES
+from tfrkit._framing.window import Window
 from tfrkit._native import header_length
+from tfrkit._storage.base import File
 
 FORMATS = ("tfrecord", "parquet", "arrow", "jsonl", "csv")
-HEAD_BYTES = 64 << 10
+_RECORDS_HEAD_BYTES, _HEAD_BYTES = 256, 64 << 10
 
 _SUFFIXES = {
     "parquet": ("parquet", "parq", "pq"),
@@ -20,10 +21,10 @@ _SUFFIXES = {
     "jsonl": ("jsonl", "ndjson", "json"),
     "csv": ("csv",),
 }
+_RECORD_SUFFIXES = r"tfrecords?|tfrec|tfr|records?"
 # A TFRecord file may have any name, but under one of these it would be taken for something else.
 _OTHER_SUFFIXES = r"avro|bz2|h5|hdf5|lz4|np[yz]|orc|pkl|snappy|tar|tsv|txt|xlsx?|xz|zip|zst"
-_SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "arrow"}
-_ARROW_STREAM = rb"\xff{4}..[\0-\x3f]\0[\x04-\x20]\0{3}"
+_SIGNATURES = {b"PAR1": "parquet", rb"ARROW1|\xff{4}..[\0-\x3f]\0[\x04-\x20]\0{3}": "arrow"}
 
 
 def output_format(path: str) -> str:
@@ -35,29 +36,37 @@ def output_format(path: str) -> str:
     return _named_format(suffix) or "tfrecord"
 
 
-def is_enough(head: bytes) -> bool:
-    """Whether the first bytes of a pipe settle that it holds records."""
-    return header_length(head) is not None
-
-
-def table_format(head: bytes, path: str) -> str | None:
-    """The format of a file that starts with `head`, or None if it is no table."""
-    if is_enough(head):
-        return None
+def table_format(file: File) -> str | None:
+    """None if the file is no table. A pipe gives again what is read here."""
+    # Records are told from a short read.
+    for size in (_RECORDS_HEAD_BYTES, _HEAD_BYTES):
+        stored = head = _head(file, size)
+        if header_length(head) is None and CODECS["gzip"].claims(head):
+            head = CODECS["gzip"].trial(head, _HEAD_BYTES) or head
+        if header_length(head) is not None:
+            return None
     for signature, name in _SIGNATURES.items():
-        if head.startswith(signature):
+        if re.match(signature, stored, re.DOTALL):
             return name
-    if re.match(_ARROW_STREAM, head, re.DOTALL):
-        return "arrow"
-    if claimed_codec(head) == "gzip":
-        with suppress(zlib.error):
-            head = zlib.decompressobj(WINDOW_BITS["gzip"]).decompress(head, HEAD_BYTES)
-    return None if is_enough(head) or known_format(head) else _text_format(head, path)
+    return None if known_format(head) else _text_format(head, file.path)
+
+
+def _head(file: File, size: int) -> bytes:
+    if not file.is_pipe:
+        return file.read_range(0, size)
+    with file.rewinding(), file.open() as stream:
+        window = Window(stream, expected=size)
+        # Records must not wait for more.
+        if window.need(HEADER_BYTES) and header_length(window.view()) is None:
+            window.need(size)
+        return bytes(window.view(0, size))
 
 
 def _text_format(head: bytes, path: str) -> str | None:
     """Any text is a CSV file of one column, so here the name may have to decide."""
     suffix = _suffix(path)
+    if re.fullmatch(_RECORD_SUFFIXES, suffix):
+        return None  # Such as a server's complaint, saved in place of a shard.
     named = "csv" if suffix == "tsv" else _named_format(suffix)
     looks_like = guess(head)
     if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*["}]', head):

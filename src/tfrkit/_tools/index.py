@@ -12,10 +12,8 @@ import numpy as np
 from tfrkit._dataset.numbering import compressed_error
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, Fault, UsageError
-from tfrkit._framing.boundaries import find_origin
 from tfrkit._framing.frame import FRAMING_BYTES
-from tfrkit._framing.index import IndexDir
-from tfrkit._framing.origin import Origin
+from tfrkit._framing.locating import find_origin
 from tfrkit._framing.parts import Part
 from tfrkit._native import Chunk
 from tfrkit._progress import Task, track
@@ -23,6 +21,8 @@ from tfrkit._storage.base import Store, join, split_name
 from tfrkit._storage.commit import check_replaceable, temporary_name
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import Shard
+
+IndexDir = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _check_indexable(shard: Shard, reader: Reader) -> None:
             raise DataError(origin.cause, origin.path)
     elif origin.compression:
         raise compressed_error(origin)
-    elif origin != Origin(origin.path):
+    elif not origin.is_plain:
         raise UsageError(
             f"{origin.path}: only TFRecord files have indexes, and its container is"
             f" {origin.container}. `tfr convert IN -o OUT.tfrecord` writes one."

@@ -12,7 +12,7 @@ from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import DataError, Fault
 from tfrkit._framing.origin import Origin
-from tfrkit._framing.sink import RecordSink, choose_compression
+from tfrkit._framing.sink import RecordSink, choose_compression, record_files
 from tfrkit._storage.base import Folder, StorageOptions, split_name
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import Paths, Shard, listed
@@ -71,7 +71,7 @@ def repair(
             records = _mirror(reader, output, compression)
         else:
             codec = choose_compression(compression, output.path)
-            records = sum(copy_in_order(reader, output, codec))
+            records = sum(copy_in_order(reader, output, record_files(codec)))
         _check_some_tfrecord(reader)
     faults = tuple(reader.damage)
     return RepairReport(output.paths, records, sum(fault.length or 0 for fault in faults), faults)

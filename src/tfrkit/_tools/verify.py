@@ -9,15 +9,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options, ReadingKeywords
+from tfrkit._dataset.reader import Reader
 from tfrkit._errors import Fault, StorageError, counted
 from tfrkit._framing.index import index_fault
-from tfrkit._framing.parts import Item, Meter, Part, read_part
+from tfrkit._framing.parts import Item, Meter, Part
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._progress import Task, track
 from tfrkit._storage.base import storage_error
-from tfrkit._storage.inputs import Inputs, Paths, Shard, find_inputs
+from tfrkit._storage.inputs import Inputs, Paths, find_inputs
 from tfrkit._threads import ordered_map
-from tfrkit._tools.keywords import refuse
 from tfrkit._tools.verify_payloads import PayloadCheck
 
 if TYPE_CHECKING:
@@ -87,15 +87,15 @@ def verify(paths: Paths, **reading: Unpack[ReadingKeywords]) -> VerifyReport:
     unless one is named. A fault is reported, never raised.
     """
     options = replace(Options(**reading), on_damage="skip")
-    refuse(options, ("select", "max_damaged", "check_crc"), "verify checks everything")
+    options.refuse(("select", "max_damaged", "check_crc"), "verify checks everything")
     inputs = _find(paths, options)
-    payloads = PayloadCheck(options)
-    _recognise(inputs.shards, options, payloads)
+    reader, payloads = Reader(inputs, options), PayloadCheck(options)
+    _recognise(reader, payloads)
     sizes = [shard.file.size for shard in inputs.shards]
     with track("Verifying", None if None in sizes else sum(filter(None, sizes))) as task:
         # The first job runs alone, so it is the one that reads nothing.
         jobs: list[Callable[[], _Findings]] = [partial(_missing_shards, inputs)]
-        jobs += (partial(_check_file, shard, options, payloads, task) for shard in inputs.shards)
+        jobs += (partial(_check_file, reader, part, payloads, task) for part in reader.parts)
         findings = list(ordered_map(lambda job: job(), jobs))
     payloads.decoding.report_unknown_fields()
     found = [pair for finding in findings for pair in finding.faults]
@@ -123,13 +123,14 @@ def _find(paths: Paths, options: Options) -> Inputs:
     return inputs
 
 
-def _recognise(shards: Iterable[Shard], options: Options, payloads: PayloadCheck) -> None:
+def _recognise(reader: Reader, payloads: PayloadCheck) -> None:
     """Fixes the type from the first records, before files race for it. A pipe must wait."""
-    for shard in shards:
-        if payloads.decoding.is_settled or shard.file.is_pipe:
+    source = reader.source
+    for part in reader.parts:
+        if payloads.decoding.is_settled or part.shard.file.is_pipe:
             return
         try:
-            for item in payloads.recognising(read_part(Part(shard), options.framing, Meter())):
+            for item in payloads.recognising(source.items([part], Meter())):
                 if isinstance(item, Chunk):
                     return
         except StorageError:
@@ -143,16 +144,16 @@ def _missing_shards(inputs: Inputs) -> _Findings:
     return findings
 
 
-def _check_file(shard: Shard, options: Options, payloads: PayloadCheck, task: Task) -> _Findings:
-    findings, path = _Findings(), shard.file.path
+def _check_file(reader: Reader, part: Part, payloads: PayloadCheck, task: Task) -> _Findings:
+    findings, shard, path = _Findings(), part.shard, part.shard.file.path
     try:
-        items = payloads.recognising(read_part(Part(shard), options.framing, Meter(task)))
+        items = payloads.recognising(reader.source.items([part], Meter(task)))
         is_small = shard.file.size is not None and shard.file.size < _THREADED_BYTES
         check = partial(_with_bad_records, payloads)
         checked = map(check, items) if is_small else ordered_map(check, items)
         _list_faults(checked, payloads, findings)
         _sum_up_payloads(path, findings)
-        if stale := index_fault(shard, options.index_dir, options.storage_options):
+        if stale := index_fault(shard, reader.options.framing):
             findings.faults.append((stale, _Remedy.STALE))
     except StorageError as error:
         cause = str(error).removeprefix(f"{path}: ").removesuffix(".")

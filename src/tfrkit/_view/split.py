@@ -8,7 +8,6 @@ from collections.abc import Generator
 from contextlib import closing
 
 from tfrkit._dataset.reader import Reader
-from tfrkit._dataset.stream import read_parts, windowed
 from tfrkit._errors import UsageError
 from tfrkit._framing.parts import Meter
 from tfrkit._native import Chunk
@@ -31,10 +30,8 @@ class Split:
     def chunks_from(self, start: int) -> Generator[Chunk, None, None]:
         """Damage is passed over in silence here, since the count reports it."""
         parts, first = self.totals.parts_from(start)
-        with closing(read_parts(parts, self.reader.options.framing, Meter())) as items:
-            for item in windowed(items, start - first, None):
-                if isinstance(item, Chunk):
-                    yield item
+        with closing(self.reader.but(parts=parts, skip=start - first).items(Meter())) as items:
+            yield from (item for item in items if isinstance(item, Chunk))
 
     def record(self, number: int) -> OpenedRecord:
         with self._lock:

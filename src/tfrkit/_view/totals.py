@@ -13,7 +13,6 @@ from tfrkit._dataset.inference import tally_chunk
 from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.statistics import accumulate
 from tfrkit._errors import DataError, Error
-from tfrkit._framing.boundaries import has_boundaries
 from tfrkit._framing.parts import Part
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._records.base import FeatureType
@@ -103,7 +102,7 @@ class Totals:
 
     def _mark(self, chunk: Chunk, mark: _Mark) -> None:
         origin, number, offset = chunk.place(0)
-        if offset and has_boundaries(mark.part.shard.file, origin):
+        if offset and origin.is_plain:
             self._marks.append(replace(mark, part=Part(mark.part.shard, offset, None, number)))
         elif not self.counts[mark.part_index]:
             self._marks.append(mark)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from pyspark.sql.datasource import DataSourceReader, InputPartition
 
-from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import UsageError
 from tfrkit._storage.inputs import Inputs
 from tfrkit.spark._columns import Columns
@@ -55,8 +55,7 @@ class FilesReader(DataSourceReader):
         self._tasks = sizes.deal(scan.reader)
         self._schema = to_arrow(scan.schema)
         self._columns, self._folder_keys = scan.columns, scan.folder_keys
-        self._reader = Reader(Inputs((), (), None), scan.reader.options)
-        self._reader.decoding = scan.reader.decoding
+        self._reader = scan.reader.but(inputs=Inputs((), (), None), parts=[])
 
     def __getstate__(self) -> dict[str, object]:
         """Spark sends a copy with every task, which has no use for the others' files."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +28,7 @@ class Condition:
     def __init__(self, text: str, connection: Any, reader: Reader, schema: Schema | None) -> None:
         self._text = text
         self._connection = connection
-        self._reader = copy.copy(reader)
-        self._reader.decoding = Decoding(replace(reader.options, select=None))
+        self._reader = reader.but(decoding=Decoding(replace(reader.options, select=None)))
         self._layout = file_layout(self._reader, schema)
         self._names = sql_names(self._layout.schema)
         self._row = unused_name("_tfrkit_row", [name.lower() for name in self._names])

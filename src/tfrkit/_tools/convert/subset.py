@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfrkit._dataset.reader import Reader
+from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 
 if TYPE_CHECKING:
-    from tfrkit._framing.parts import Item, Meter
+    from tfrkit._framing.parts import Item, Meter, Part
     from tfrkit._tools.convert.condition import Condition
 
 
@@ -43,25 +43,18 @@ class Subset:
         return self.where is not None or self.share is not None
 
 
-class SubsetReader(Reader):
-    """Reads as `whole` does, and shares its record type and its list of damage."""
+class SubsetChunks(ChunkSource):
+    """The records that a subset keeps of another source's."""
 
-    def __init__(self, whole: Reader, subset: Subset, condition: Condition | None) -> None:
-        vars(self).update(vars(whole))
-        self._whole = whole
-        self._subset = subset
-        self._condition = condition
+    def __init__(self, whole: ChunkSource, subset: Subset, condition: Condition | None) -> None:
+        self._whole, self._subset, self._condition = whole, subset, condition
 
-    def start(self) -> tuple[Iterator[Item], Meter, int]:
-        items, meter, _ = self._whole.start()
-        return self._kept(items), meter, 0
-
-    def _kept(self, items: Iterator[Item]) -> Iterator[Item]:
+    def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
         subset = self._subset
         # Raw draws, one for each record of the input, are the same in every version of NumPy.
         draws = np.random.PCG64(subset.seed)
         seen = taken = 0
-        for item in items:
+        for item in self._whole.items(parts, meter):
             if not isinstance(item, Chunk):
                 yield item
                 continue

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import UsageError
 from tfrkit._framing.origin import error_at
@@ -21,14 +21,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from tfrkit._dataset.reader import Reader
+    from tfrkit._framing.containers.base import FileWriter
     from tfrkit._storage.base import Sink
     from tfrkit._tables.layout import Layout
-
-
-class PieceSink(Protocol):
-    def write(self, piece: Any, /) -> None: ...
-
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +46,7 @@ class Target(ABC):
         """The records, in runs that can be measured and sliced."""
 
     @abstractmethod
-    def open(self, sink: Sink) -> PieceSink:
+    def open(self, sink: Sink) -> FileWriter:
         """Starts a file that takes those pieces."""
 
 
@@ -63,7 +58,7 @@ class _TFRecord(Target):
             return map(_standing_alone, reader.chunks(label="Converting"))
         return reader.decode(_projected, label="Converting")
 
-    def open(self, sink: Sink) -> PieceSink:
+    def open(self, sink: Sink) -> FileWriter:
         return RecordSink(sink, None if self._codec == "auto" else self._codec)
 
 
@@ -87,7 +82,7 @@ class _JsonLines(Target):
     def pieces(self, reader: Reader) -> Iterator[pa.Array]:
         return reader.decode(_exact_lines, label="Converting")
 
-    def open(self, sink: Sink) -> PieceSink:
+    def open(self, sink: Sink) -> FileWriter:
         return TextSink(sink, gzip=self._codec == "gzip")
 
 
@@ -110,7 +105,7 @@ class _Typed(Target):
 
 
 class _Parquet(_Typed):
-    def open(self, sink: Sink) -> PieceSink:
+    def open(self, sink: Sink) -> FileWriter:
         codec = "snappy" if self._codec == "auto" else self._codec or "none"
         return ParquetSink(sink, self._layout.schema, codec)
 
@@ -118,7 +113,7 @@ class _Parquet(_Typed):
 class _Arrow(_Typed):
     codecs = ()
 
-    def open(self, sink: Sink) -> PieceSink:
+    def open(self, sink: Sink) -> FileWriter:
         return ArrowSink(sink, self._layout.schema)
 
 
@@ -130,7 +125,7 @@ class _Csv(_Typed):
     def pieces(self, reader: Reader) -> Iterator[pa.Array]:
         return map(self._text.lines, super().pieces(reader))
 
-    def open(self, sink: Sink) -> PieceSink:
+    def open(self, sink: Sink) -> FileWriter:
         file = TextSink(sink, gzip=self._codec == "gzip")
         file.write(self._text.header())
         return file

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import Fault, UsageError, import_extra
-from tfrkit._framing.sink import InOrder, choose_compression
+from tfrkit._framing.shards import EvenShards, StartFile
+from tfrkit._framing.sink import choose_compression, record_files
 from tfrkit._progress import track
 from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import Output
@@ -76,9 +77,9 @@ def reshard(
                 reader, output, spark, shuffle=shuffle, seed=seed, memory=budget, compression=codec
             )
         elif shuffle:
-            counts = _copy_shuffled(reader, output, codec, seed, budget)
+            counts = _copy_shuffled(reader, output, record_files(codec), seed, budget)
         else:
-            counts = copy_in_order(reader, output, codec)
+            counts = copy_in_order(reader, output, record_files(codec))
     return ReshardReport(output.paths, sum(counts), tuple(counts), tuple(reader.damage))
 
 
@@ -90,14 +91,14 @@ def _check_seed(seed: object, shuffle: bool) -> None:
 
 
 def _copy_shuffled(
-    reader: Reader, output: Output, compression: str | None, seed: int, memory: int
+    reader: Reader, output: Output, start_file: StartFile, seed: int, memory: int
 ) -> list[int]:
     from tfrkit._tools.reshard.shuffle import Shuffle
 
     with Shuffle(seed, memory) as shuffle:
         for chunk in tfrecord_chunks(reader, "Shuffling"):
             shuffle.add(chunk)
-        shards = InOrder(output, compression, shuffle.records)
+        shards = EvenShards(output, start_file, shuffle.records)
         with track("Writing", shuffle.nbytes) as task:
             for chunk in shuffle.chunks():
                 shards.write(chunk)

@@ -14,13 +14,13 @@ from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.splitting import split_parts
 from tfrkit._dataset.stream import windowed
 from tfrkit._errors import DataError, Error, UsageError
-from tfrkit._framing.boundaries import is_local
 from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.parts import Part
-from tfrkit._framing.sink import even_counts
+from tfrkit._framing.shards import even_counts
 from tfrkit._native import Chunk
 from tfrkit._storage.base import File, storage_error
 from tfrkit._storage.inputs import Inputs, Shard
+from tfrkit._storage.local import LocalFile
 from tfrkit._tools.copying import tfrecord_chunks
 from tfrkit._tools.reshard.spark_shuffle import KeyRanges, Parcel
 from tfrkit._tools.spark_session import run_tasks, spark_context
@@ -84,7 +84,10 @@ def reshard_with_spark(
 def _pieces(context: SparkContext, reader: Reader, staging: Staging) -> list[_Piece]:
     shards, options = reader.inputs.shards, reader.options
     shares_disks = re.fullmatch(r"local(\[.*\])?", str(context.master))
-    is_unseen = (each.file.is_pipe or (is_local(each.file) and not shares_disks) for each in shards)
+    is_unseen = (
+        each.file.is_pipe or (isinstance(each.file, LocalFile) and not shares_disks)
+        for each in shards
+    )
     # Damage is told, and held to its limit, in one account: the driver's.
     if not shards or any(is_unseen) or options.framing.skip_damage:
         return _uploaded(context, reader, staging)

@@ -5,15 +5,23 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import DataError, Fault, UsageError, import_extra
+from tfrkit._framing.containers.base import Container, Locator, OpenPart
 from tfrkit._framing.origin import Origin
+from tfrkit._framing.parts import Framing, Item, Part
 from tfrkit._native import Chunk
 from tfrkit._storage.files import File, on_disk
 
+if TYPE_CHECKING:
+    from tfrkit._framing.window import Window
+    from tfrkit._progress import Task
+    from tfrkit._storage.inputs import Shard
+
+_SIGNATURE = b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"
 _CHUNK_BYTES = 1 << 20
 _MOST_OPEN = 128
 # The library's own threads would not survive a fork.
@@ -21,18 +29,35 @@ _READER_OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
 _DEFAULT_GROUP_SIZE = 65_536
 
 
-def array_records(file: File, origin: Origin) -> Iterator[Chunk | Fault]:
-    """Every record in order. Damage costs the group of records that were compressed together."""
-    if origin.compression:
-        raise UsageError(f"{file.path}: unpack this ArrayRecord file from {origin.compression}.")
+class ArrayRecord(Container):
+    name, noun = "array_record", "an ArrayRecord file"
+
+    def is_certain(self, window: Window, shard: Shard) -> bool:
+        return window.view(0, len(_SIGNATURE)) == _SIGNATURE
+
+    def scan(self, opened: OpenPart) -> Iterator[Item]:
+        file, origin = opened.part.shard.file, opened.origin
+        yield origin
+        if origin.compression:
+            raise UsageError(f"{file.path}: unpack this file from {origin.compression}.")
+        yield from _groups(file, origin, opened.part.number)
+
+    def locate(
+        self, shard: Shard, origin: Origin, framing: Framing, walk: Task | None
+    ) -> Locator | None:
+        return None if origin.compression else ArrayRecordFile(shard.file)
+
+
+def _groups(file: File, origin: Origin, start: int) -> Iterator[Chunk | Fault]:
+    """Damage costs the group of records that were compressed together."""
     try:
         handle = _Handle(_on_disk(file))
     except DataError as error:
         yield Fault(file.path, None, 0, file.size, error.cause)
         return
-    start, groups = 0, 1
+    groups = 1
     while start < handle.count:
-        stop = min(start + groups * handle.group_size, handle.count)
+        stop = min((start // handle.group_size + groups) * handle.group_size, handle.count)
         try:
             chunk = Chunk(handle.read(start, stop), origin, start)
         except RuntimeError as error:
@@ -55,14 +80,16 @@ class ArrayRecordFile:
     def __len__(self) -> int:
         return _recent_handle(self._file, os.getpid()).count
 
-    def chunk(self, indices: Iterable[int]) -> Chunk:
-        numbers = [int(index) for index in indices]
+    def part(self, shard: Shard, number: int) -> Part:
+        return Part(shard, number=number)
+
+    def read(self, first: int, stop: int) -> Chunk:
+        numbers = list(range(first, stop))
         try:
             payloads = _recent_handle(self._file, os.getpid()).read(numbers)
         except RuntimeError:
             payloads = [self._payload(number) for number in numbers]
-        origin, pairs = Origin(self._file.path, "array_record"), zip(payloads, numbers, strict=True)
-        return Chunk.join([Chunk([payload], origin, number) for payload, number in pairs])
+        return Chunk(payloads, Origin(self._file.path, ArrayRecord.name), first)
 
     def _payload(self, number: int) -> bytes:
         try:
