@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import DataError, UsageError
 from tfrkit._framing.frame import FRAMING_BYTES
-from tfrkit._framing.shards import RoundRobin, SizeLimited
-from tfrkit._framing.sink import choose_compression, record_files
+from tfrkit._framing.output_names import choose_format
+from tfrkit._framing.shards import RecordFiles, RoundRobin, SizeLimited
 from tfrkit._framing.tfrecord import OVER_LIMIT
 from tfrkit._native import MAX_RECORD_BYTES, BadRecord, Chunk, Encoder
 from tfrkit._storage.outputs import Output
@@ -52,6 +52,7 @@ class Writer:
         max_shard_size: Starts a new shard before this size, such as `"100M"`, is passed.
         overwrite: Whether to replace an output that exists, whatever its number of shards.
         storage_options: Passed to the store's fsspec client.
+        to: `tfrecord` or `array_record`; by default, from `path`'s suffix.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class Writer:
         max_shard_size: str | int | None = None,
         overwrite: bool = False,
         storage_options: Mapping[str, Any] | None = None,
+        to: str | None = None,
     ) -> None:
         check_choice("record", record, ("example", "sequence_example", "raw"))
         limit = None if max_shard_size is None else parse_size("max_shard_size", max_shard_size)
@@ -79,7 +81,9 @@ class Writer:
         )
         self._forgotten = weakref.finalize(self, _give_up, self._output, self._process)
         with self._aborting():
-            self._shards = _open_shards(self._output, compression, limit)
+            self._shards = _open_shards(
+                self._output, _files(self._output.path, compression, to), limit
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -210,10 +214,18 @@ class Writer:
         self._output.abort()
 
 
+def _files(path: str, compression: str | None, to: str | None) -> RecordFiles:
+    try:
+        to = to or choose_format(None, path)
+    except UsageError:
+        advice = 'Choose another name, or pass to="tfrecord".'
+        warnings.warn(f"{path} is named like another format than TFRecord. {advice}", stacklevel=3)
+    return RecordFiles.named(path, compression, to or "tfrecord")
+
+
 def _open_shards(
-    output: Output, compression: str | None, limit: int | None
+    output: Output, start_file: RecordFiles, limit: int | None
 ) -> RoundRobin | SizeLimited:
-    start_file = record_files(choose_compression(compression, output.path))
     if limit is None:
         return RoundRobin(output, start_file)
     if output.shard_count:

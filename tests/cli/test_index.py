@@ -1,3 +1,5 @@
+import zlib
+
 import tfrkit
 
 from support import command
@@ -50,12 +52,12 @@ def test_existing_index_needs_force(tmp_path):
     assert (tmp_path / ".data.idx").read_text() == index_text(path)
 
 
-def test_compressed_file_is_refused_before_anything_is_written(tmp_path):
-    write_numbered(tmp_path / "a", range(3))
-    write_numbered(tmp_path / "b", range(3), compress=True)
+def test_zlib_file_is_refused_before_anything_is_written(tmp_path):
+    plain = write_numbered(tmp_path / "a", range(3))
+    (tmp_path / "b").write_bytes(zlib.compress(plain.read_bytes()))
     result = tfr("index", tmp_path)
     assert (result.status, names(tmp_path)) == (2, ["a", "b"])
-    assert "gzip" in result.err
+    assert "zlib" in result.err
     assert "tfr convert" in result.err
 
 

@@ -1,7 +1,5 @@
-import bz2
 import gzip
 import io
-import lzma
 import os
 import tarfile
 import zipfile
@@ -43,11 +41,6 @@ def image(form):
     return written(lambda buffer: needs.module("PIL.Image").new("RGB", (4, 4)).save(buffer, form))
 
 
-def hadoop_snappy():
-    block = pa.compress(RECORDS, "snappy", asbytes=True)
-    return len(RECORDS).to_bytes(4, "big") + len(block).to_bytes(4, "big") + block
-
-
 FOREIGN = {
     "Git LFS pointer": lambda: b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
     "HTML": lambda: b"\n<!DOCTYPE html><title>404</title>",
@@ -61,11 +54,7 @@ FOREIGN = {
     "zeros": lambda: bytes(4096),
     "text": lambda: b"a,b\n1,2\n",
     "JSON": lambda: b'{"a": 1}\n',
-    "Snappy": hadoop_snappy,
-    "zstd": lambda: pa.compress(RECORDS, "zstd", asbytes=True),
     "LZ4": lambda: pa.compress(RECORDS, "lz4", asbytes=True),
-    "bzip2": lambda: bz2.compress(RECORDS),
-    "xz": lambda: lzma.compress(RECORDS),
 }
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tfrkit
-from tfrkit._framing.shards import EvenShards, RoundRobin, SizeLimited
-from tfrkit._framing.sink import choose_compression, record_files
+from tfrkit._framing.output_names import choose_compression
+from tfrkit._framing.shards import EvenShards, RecordFiles, RoundRobin, SizeLimited
 from tfrkit._native import Chunk
 from tfrkit._storage.outputs import Output
 
@@ -22,7 +22,7 @@ chunkings = st.lists(st.lists(st.binary(max_size=40), max_size=9), max_size=6)
 
 def written(path, placing, chunks, *arguments, codec=None):
     with Output(path, sharded=placing is SizeLimited) as output:
-        shards = placing(output, record_files(codec), *arguments)
+        shards = placing(output, RecordFiles(codec), *arguments)
         for payloads in chunks:
             shards.write(Chunk(payloads))
         return shards.close()

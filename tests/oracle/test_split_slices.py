@@ -32,7 +32,9 @@ def test_slices_take_the_same_records_as_tfds(lengths):
     theirs = tfds.core.SplitDict([split])
     ours = SplitInfo("train", tuple(split.filenames), tuple(lengths))
     info = DatasetInfo("d", "1.0.0", "tfrecord", {"train": ours})
-    for expression in [f"train[{text}]" for text in [*SLICES, "1shard", "-1shard", "-9shard:", "20:50%"]]:
+    for expression in [
+        f"train[{text}]" for text in [*SLICES, "1shard", "-1shard", "-9shard:", "20:50%"]
+    ]:
         instruction = tfds.core.ReadInstruction.from_spec(expression)
         (ends,) = instruction.to_absolute(theirs)
         # Ends reversed within one shard make TFDS take a negative count. We take nothing.

@@ -19,7 +19,8 @@ from tfrkit._cli.options import (
     schema_option,
     skip_option,
 )
-from tfrkit._tables.formats import FORMATS
+
+FORMATS = ("tfrecord", "parquet", "arrow", "jsonl", "csv", "array_record")
 
 
 @click.command("convert")

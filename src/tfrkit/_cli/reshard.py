@@ -16,6 +16,7 @@ from tfrkit._cli.options import (
 )
 from tfrkit._cli.reports import print_report
 from tfrkit._errors import counted
+from tfrkit._framing.output_names import RECORD_FORMATS
 from tfrkit._tools.reshard import reshard
 
 
@@ -27,6 +28,9 @@ from tfrkit._tools.reshard import reshard
     "--memory", default="256M", metavar="SIZE", help="What a shuffle may hold; 256M by default."
 )
 @click.option("--spark", metavar="MASTER", help="Do the work on this Spark cluster.")
+@click.option(
+    "--to", type=click.Choice(RECORD_FORMATS), help="The format, if OUT's suffix does not say."
+)
 @compression_option
 @force_option
 @json_option

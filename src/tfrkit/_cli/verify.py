@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from tfrkit._cli.file_layouts import layout_lines
 from tfrkit._cli.options import inputs_argument, json_option, reading_options
 from tfrkit._cli.reports import print_report
 from tfrkit._cli.status import BAD_DATA, CANNOT_ACCESS
@@ -32,6 +33,7 @@ def command(paths: list[str], reading: dict[str, Any], as_json: bool) -> None:
 
 def _lines(report: VerifyReport) -> Iterator[str]:
     yield from map(str, report.faults)
+    yield from layout_lines(report.layouts)
     checked = f"{counted(report.records, 'record')} in {counted(report.files, 'file')}"
     if report.records:
         undecoded = report.record_type == "raw"

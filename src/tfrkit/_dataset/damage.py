@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 
 from tfrkit._dataset.options import Options, parse_share
 from tfrkit._errors import DamageWarning, DataError, Fault, counted
@@ -49,6 +50,13 @@ class DamageAccount:
         if total:
             self._check_budget(total)
 
+    def add_missing(self, paths: Sequence[str]) -> None:
+        """Shards that their set lacks."""
+        if paths and _missing(paths[0]) not in self._known:
+            self._known.update(dict.fromkeys(map(_missing, paths)))
+            more = f", as well as {len(paths) - 1:,} more" if len(paths) > 1 else ""
+            warnings.warn(f"{_missing(paths[0])}{more}.", DamageWarning, stacklevel=2)
+
     def close(self, total: int) -> None:
         """Sums up, given the uncompressed bytes that the pass read."""
         total = max(total, self._lost, 1)
@@ -66,6 +74,10 @@ class DamageAccount:
             last = next(reversed(self._known))
             cause = f"{self._summary(total)}, which is more than --max-damaged {budget} allows"
             raise DataError(cause, last.path, last.record, last.offset)
+
+
+def _missing(path: str) -> Fault:
+    return Fault(path, None, None, None, "this shard is missing")
 
 
 def _percent(part: int, total: int) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._dataset.stream import flattened
 from tfrkit._native import Chunk
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Dataset:
 
     def __iter__(self) -> Iterator[Row]:
         """A dict for each record: int64 and float32 arrays, lists of bytes, None for no kind."""
-        return chain.from_iterable(self._reader.decode(lambda kind, chunk: kind.rows(chunk)))
+        return flattened(self._reader.decode(lambda kind, chunk: kind.rows(chunk)))
 
     @property
     def damage(self) -> list[Fault]:
@@ -45,7 +45,7 @@ class Dataset:
 
     def payloads(self) -> Iterator[bytes]:
         """Each record's bytes, undecoded."""
-        return chain.from_iterable(map(Chunk.payloads, self._reader.chunks()))
+        return flattened(map(Chunk.payloads, self._reader.chunks()))
 
     def count(self) -> int:
         """The number of records. It reads them all, and checks their checksums."""

@@ -23,6 +23,8 @@ class Decoding:
         self.selection = None if options.select is None else Selection(list(options.select))
         self._type: RecordType | None = None
         self._told: set[str] = set()
+        # Of the files that have been decoded, by path.
+        self.origins: dict[str, Origin] = {}
         if options.record != "auto" or options.proto is not None:
             self._type = named_type(options.record, options.proto, Reading(False, self.selection))
         elif recognised:
@@ -42,6 +44,8 @@ class Decoding:
 
     def recognising(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
+            if isinstance(item, Origin):
+                self.origins[item.path] = item
             if self._type is None and isinstance(item, Chunk):
                 self._type = recognise(item, self.selection)
             elif self._type is None and isinstance(item, Origin) and item.header:

@@ -20,7 +20,8 @@ from tfrkit._framing.parts import Part, listed_count
 from tfrkit._native import Chunk
 from tfrkit._progress import Task, track
 from tfrkit._storage.inputs import Shard
-from tfrkit._storage.local import LocalFile, LocalSink, ScratchFile
+from tfrkit._storage.local import LocalFile, LocalSink
+from tfrkit._storage.scratch import ScratchFile
 from tfrkit._threads import ordered_map
 
 # Requests to a store that are under way at once.
@@ -53,9 +54,10 @@ def number_records(reader: Reader, *, inflate: bool) -> list[Stretch]:
 
 
 def compressed_error(origin: Origin) -> UsageError:
+    indexing = "`tfr index` makes one, and " if origin.compression == "gzip" else ""
     return UsageError(
-        f"{origin.path}: a {origin.compression} file cannot be indexed, since it can be read only"
-        " from its start. `tfr convert IN -o OUT.tfrecord` writes a plain copy."
+        f"{origin.path}: a {origin.compression} file can be read only from its start, as it has no"
+        f" index. {indexing}`tfr convert IN -o OUT.tfrecord` writes a plain copy."
     )
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from tfrkit._errors import UsageError
 from tfrkit._framing.containers import CONTAINER_CHOICES
 from tfrkit._framing.parts import Framing
+from tfrkit._storage.anchoring import anchored
 
 if TYPE_CHECKING:
     from tfrkit._records.recognition import Named, Proto
@@ -53,6 +54,9 @@ class Options:
         check_choice("on_damage", self.on_damage, ("raise", "skip"))
         if self.max_damaged is not None:
             parse_share("max_damaged", self.max_damaged)
+        for name in ("index_dir", "proto"):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, anchored(path))
         if self.select is not None:
             patterns = (self.select,) if isinstance(self.select, str) else tuple(self.select)
             for pattern in patterns:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import chain
 from numbers import Integral
 from typing import Any
 
 from tfrkit._dataset.reader import Reader
+from tfrkit._dataset.stream import flattened
 from tfrkit._errors import UsageError
 from tfrkit._parse.parser import Batch, Parser
 
@@ -20,4 +20,4 @@ def parse_batches(reader: Reader, spec: Mapping[str, Any], batch_size: int) -> I
     size, parser = int(batch_size), Parser(spec, reader.record_type())
     work = partial(parser.batches, batch_size=size)
     results = reader.decode(work, multiple_of=size, columns=parser.cells, label="Parsing")
-    return chain.from_iterable(results)
+    return flattened(results)

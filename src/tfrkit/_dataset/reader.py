@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfrkit._dataset.damage import DamageAccount, error_for
@@ -20,7 +20,7 @@ from tfrkit._framing.parts import Item, Meter, Part
 from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._storage.files import spool
-from tfrkit._storage.inputs import Inputs, Paths, find_inputs
+from tfrkit._storage.inputs import Inputs, Paths, Shard, find_inputs, listed
 from tfrkit._tables.formats import table_format
 from tfrkit._threads import ordered_map
 
@@ -31,10 +31,18 @@ Result = TypeVar("Result")
 
 
 def open_reader(paths: Paths, options: Options, *, every_split: bool = False) -> Reader:
-    inputs = find_inputs(
-        paths, split=options.split, storage_options=options.storage_options, every_split=every_split
+    """A shard that is missing counts as damage, unless its unknown size could break a budget."""
+    find = partial(
+        find_inputs,
+        listed(paths),
+        split=options.split,
+        storage_options=options.storage_options,
+        every_split=every_split,
+        count=lambda file: Reader(Inputs((Shard(file),), (), None), Options()).count(),
     )
-    return Reader(inputs, options)
+    inputs = find(allow_missing=options.on_damage == "skip" and options.max_damaged is None)
+    is_mistyped = inputs.missing and not inputs.shards and not inputs.tfds
+    return Reader(find() if is_mistyped else inputs, options)
 
 
 class Reader:
@@ -126,8 +134,9 @@ class Reader:
 
     def counts(self) -> list[tuple[str, int]]:
         """The path and count of each file that opens. Every checksum is checked."""
-        source, counts = self.source, []
+        counts = []
         with track("Counting", self._stored_bytes()) as task:
+            source = self.source
             for part in () if self.skip or self.limit is not None else self.parts:
                 if (count := source.count(part, task)) is None:
                     break
@@ -187,6 +196,7 @@ class Reader:
         """Faults travel with the data, so none is told before the caller has come to it."""
         stored = self._stored_bytes()
         account, compressed = DamageAccount(self.options, self._faults, stored), False
+        account.add_missing(self.inputs.missing)
         with track(label, stored) as task:
             meter = Meter(task)
             with closing(process(self.items(meter))) as results:

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tfrkit._errors import Error, Fault
 from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.parts import Item
 from tfrkit._native import Chunk
 
+Result = TypeVar("Result")
 _MOST_CELLS = 1 << 22
+
+
+def flattened(runs: Iterable[Iterable[Result]]) -> Iterator[Result]:
+    """Where threads meet in it, one gets an error. `chain` would end early for all of them."""
+    for run in runs:
+        yield from run
 
 
 def windowed(items: Iterable[Item], skip: int, limit: int | None) -> Iterator[Item]:

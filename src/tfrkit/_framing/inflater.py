@@ -4,29 +4,52 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from tfrkit._framing.codecs import CODECS
-from tfrkit._framing.codecs.base import TRIAL_BYTES, Codec, MemberError
+from tfrkit._framing.codecs.base import INPUT_BYTES, TRIAL_BYTES, Codec, MemberError, StreamCodec
+from tfrkit._framing.codecs.deflate import GzipEntry
+from tfrkit._framing.foreign import known_format
 from tfrkit._framing.frame import HEADER_BYTES
 from tfrkit._framing.resync import mended_size
-from tfrkit._framing.window import Window
-from tfrkit._native import header_length
+from tfrkit._framing.window import SEARCHED_BYTES, Window
+from tfrkit._native import find_header, header_length
 
 if TYPE_CHECKING:
     from tfrkit._storage.files import File
 
+_MOST_TRIALS = 64
 
-def find_codec(window: Window) -> Codec | None:
+
+def find_codec(window: Window, *, past_damage: bool) -> Codec | None:
     """A plain file can start like a compressed one, so a valid header is looked for first."""
     window.need(HEADER_BYTES)
     head = window.view(0, TRIAL_BYTES)
     if header_length(head) is not None:
         return None
     for codec in CODECS.values():
-        if codec.claims(head):
-            inflates = codec.trial(head, 1) is not None
-            return codec if inflates or (codec.magic and not mended_size(window)) else None
+        if codec.claims(head) and (
+            codec.trial(head, 1) is not None or (codec.magic and not mended_size(window))
+        ):
+            return codec
+    return _behind_damage(window) if past_damage and not mended_size(window) else None
+
+
+def _behind_damage(window: Window) -> Codec | None:
+    """The codec of a file whose first member has lost its signature."""
+    window.need(SEARCHED_BYTES)
+    head = window.view(0, SEARCHED_BYTES)
+    if known_format(bytes(head)):
+        return None
+    # A member after a plain record's header may be that record's payload.
+    searched = head[: find_header(head)]
+    for codec in (each for each in CODECS.values() if each.magic):
+        mended = codec.magic + head[len(codec.magic) : INPUT_BYTES]
+        later = islice(re.finditer(re.escape(codec.magic), searched), _MOST_TRIALS)
+        starts = chain([mended], (head[found.start() :][:INPUT_BYTES] for found in later))
+        if any(find_header(codec.trial(start) or b"") is not None for start in starts):
+            return codec
     return None
 
 
@@ -36,8 +59,8 @@ class Inflater:
     def __init__(self, packed: Window, file: File, codec: Codec) -> None:
         self.failure: str | None = None
         self._used_to = 0
-        self._packed, self._file, self._codec = packed, file, codec
-        self._pieces = self._inflate()
+        self._packed, self._file, self._codec = packed, file, CODECS[codec.name]
+        self._pieces = self._inflate(codec if isinstance(codec, GzipEntry) else None)
         self._piece = memoryview(b"")
 
     def readinto(self, buffer: memoryview, /) -> int:
@@ -71,15 +94,21 @@ class Inflater:
         self.failure, self._pieces = None, self._inflate()
         return max(0, packed.offset - start)
 
-    def _inflate(self) -> Iterator[bytes]:
+    def _inflate(self, entry: Codec | None = None) -> Iterator[bytes]:
         packed = self._packed
-        while packed.need(HEADER_BYTES) or packed.held:
+        while entry or packed.need(HEADER_BYTES) or packed.held:
             # Files that were joined with `cat` need not share a codec.
-            codecs = (self._codec, *CODECS.values())
-            codec = next((each for each in codecs if each.claims(packed.view())), None)
+            codecs = (
+                self._codec,
+                *(each for each in CODECS.values() if isinstance(each, StreamCodec)),
+            )
+            codec = entry or next((each for each in codecs if each.claims(packed.view())), None)
+            entry = None
             if codec is None:
-                is_cut = (self._codec.magic or b"\x78").startswith(packed.view(0, HEADER_BYTES))
+                is_cut = self._codec.may_be_cut(packed.view(0, HEADER_BYTES))
                 junk = "bytes that are not compressed follow the compressed data"
+                if not packed.offset:
+                    junk = f"the {self._codec.name} data is corrupt at its start"
                 self.failure = "truncated: the compressed data ends early" if is_cut else junk
                 return
             try:

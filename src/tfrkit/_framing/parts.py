@@ -12,6 +12,7 @@ from tfrkit._native import Chunk
 from tfrkit._progress import Task
 
 if TYPE_CHECKING:
+    from tfrkit._framing.codecs.deflate import GzipEntry
     from tfrkit._storage.base import StorageOptions
     from tfrkit._storage.inputs import Shard
 
@@ -27,11 +28,17 @@ class Part:
     end: int | None = None
     # The number, within the file, of the first record.
     number: int = 0
+    # In a compressed file, where inflating starts. `offset` then counts inflated bytes.
+    entry: GzipEntry | None = None
+
+    @property
+    def stored_offset(self) -> int:
+        return self.entry.stored_offset if self.entry else self.offset
 
     @property
     def stored_bytes(self) -> int | None:
         end = self.shard.file.size if self.end is None else self.end
-        return None if end is None else end - self.offset
+        return None if end is None else end - self.stored_offset
 
 
 @dataclass(frozen=True)

@@ -45,13 +45,17 @@ def read_part(part: Part, framing: Framing, meter: Meter) -> Generator[Item, Non
 
 def _read(part: Part, framing: Framing, meter: Meter) -> Iterator[Item]:
     file, size = part.shard.file, part.stored_bytes
-    with file.open(part.offset) as stream:
-        window = Window(_Metered(stream, part, meter.task), part.offset, size)
+    if part.end is not None:
+        file.check_unchanged()
+    with file.open(part.stored_offset) as stream:
+        window = Window(_Metered(stream, part, meter.task), part.stored_offset, size)
         is_whole = part.offset == 0 and part.end is None
-        codec = find_codec(window) if is_whole else None
+        searches = framing.skip_damage and framing.container in ("auto", "tfrecord")
+        codec = find_codec(window, past_damage=searches) if is_whole else part.entry
         inflater = codec and Inflater(window, file, codec)
         if inflater:
-            window = Window(inflater, expected=size and 16 * size)
+            window = Window(inflater, part.entry.offset if part.entry else 0, size and 16 * size)
+            window.drain(part.offset)
         name = framing.container if is_whole else "tfrecord"
         origin = Origin(file.path, name, codec.name if codec else None)
         opened = OpenPart(part, framing, origin, window, inflater)
@@ -94,7 +98,7 @@ class _Metered:
         self._stream = stream
         self._task = task
         self._part = part
-        self._position = part.offset
+        self._position = part.stored_offset
 
     def readinto(self, buffer: memoryview, /) -> int:
         end, file = self._part.end, self._part.shard.file

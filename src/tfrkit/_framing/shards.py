@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._errors import DataError, counted
+from tfrkit._errors import DataError, UsageError, counted
+from tfrkit._framing.containers import CONTAINERS
 from tfrkit._framing.frame import FRAMING_BYTES
+from tfrkit._framing.output_names import choose_compression, choose_format
 
 if TYPE_CHECKING:
     from tfrkit._framing.containers.base import FileWriter
@@ -16,6 +19,26 @@ if TYPE_CHECKING:
     from tfrkit._storage.outputs import Output
 
 StartFile = Callable[["Sink"], "FileWriter"]
+
+
+@dataclass(frozen=True)
+class RecordFiles:
+    """Starts files that hold payloads as they are."""
+
+    compression: str | None
+    container: str = "tfrecord"
+
+    def __post_init__(self) -> None:
+        if self.compression and self.container != "tfrecord":
+            noun = CONTAINERS[self.container].noun
+            raise UsageError(f"{noun} cannot be written with {self.compression} compression.")
+
+    @classmethod
+    def named(cls, path: str, compression: str | None, to: str | None = None) -> RecordFiles:
+        return cls(choose_compression(compression, path), choose_format(to, path))
+
+    def __call__(self, sink: Sink) -> FileWriter:
+        return CONTAINERS[self.container].writer(sink, self.compression)
 
 
 def even_counts(total: int, shards: int) -> list[int]:

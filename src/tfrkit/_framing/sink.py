@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from functools import partial
 from typing import TYPE_CHECKING
 
-from tfrkit._errors import UsageError
 from tfrkit._framing.codecs import CODECS
-from tfrkit._framing.containers import CONTAINERS
 
 if TYPE_CHECKING:
-    from tfrkit._framing.shards import StartFile
     from tfrkit._native import Chunk
     from tfrkit._storage.base import Sink
 
 _BLOCK_BYTES = 64 << 10
-
-
-def choose_compression(compression: str | None, path: str) -> str | None:
-    """`"gzip"`, `"zlib"` or None, from what the user asked for and the output's name."""
-    name = str(compression).lower()
-    if name == "auto":
-        return "gzip" if re.search(r"\.gz(@[0-9]+)?$", path, re.IGNORECASE) else None
-    if name not in ("none", "gzip", "zlib"):
-        raise UsageError(f"compression must be one of auto, none, gzip, zlib, not {compression!r}")
-    return None if name == "none" else name
-
-
-def record_files(compression: str | None, container: str = "tfrecord") -> StartFile:
-    return partial(CONTAINERS[container].writer, compression=compression)
 
 
 class _Deflater:

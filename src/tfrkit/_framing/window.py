@@ -65,11 +65,10 @@ class Window:
         self.ended = count == 0
         return count > 0
 
-    def drain(self) -> None:
-        """Passes over all that is left."""
-        self.advance(self.held)
-        while self.fill():
-            self.advance(self.held)
+    def drain(self, stop: float = float("inf")) -> None:
+        """Passes over all that is left, or all before an offset."""
+        while self.offset < stop and (self.held or self.fill()):
+            self.advance(int(min(self.held, stop - self.offset)))
 
     def _move_to(self, buffer: memoryview) -> None:
         held = self.held

@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfrkit._errors import StorageError, UsageError, counted
 from tfrkit._storage.base import (
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _NAMES_SHOWN = 5
+# Where an iterable with no length is taken to be endless.
+_MOST_PATHS = 1_000_000
+_MOST_REPEATS = 10_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,23 @@ class Inputs:
 def listed(paths: Paths) -> list[str | os.PathLike[str]]:
     if isinstance(paths, io.IOBase):
         raise UsageError("give a path or a URL, not an open file. Standard input is '-'.")
-    return [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
+    return [paths] if isinstance(paths, str | bytes | os.PathLike) else list(finite(paths))
+
+
+def finite(entries: Iterable[Any]) -> Iterator[Any]:
+    if isinstance(entries, Sized):
+        yield from entries
+        return
+    seen: Counter[str | None] = Counter()
+    for number, entry in enumerate(entries, 1):
+        name = os.fspath(entry) if isinstance(entry, str | os.PathLike) else None  # Pairs are one.
+        seen[name] += 1
+        if number > _MOST_PATHS or seen[name] > _MOST_REPEATS:
+            raise UsageError(
+                f"a source must be finite, but this {type(entries).__name__} had not ended after"
+                f" {number:,} entries. Give a list, and read it once for each epoch."
+            )
+        yield entry
 
 
 def find_inputs(
@@ -75,16 +95,17 @@ def find_inputs(
     storage_options: StorageOptions = None,
     every_split: bool = False,
     allow_missing: bool = False,
+    count: Callable[[File], int] | None = None,
 ) -> Inputs:
     """Expands files, folders, globs, shard sets, TFDS folders, URLs and `-`.
 
     With `every_split`, no `split` means all of them. With `allow_missing`, shards that a set
-    lacks are listed and not raised.
+    lacks are listed and not raised. `count` serves to slice a TFDS split that lists no lengths.
     """
     given = listed(paths)
     if not given or "" in given:
         raise UsageError("no input was given: the path, or the list of paths, is empty.")
-    search = _Search("all" if split is None and every_split else split)
+    search = _Search("all" if split is None and every_split else split, count)
     places = [locate(path, storage_options) for path in given]
     slowest = max((store for store, _ in places), key=lambda store: store.is_remote)
     for place, found in zip(places, slowest.map(_find_exactly, places), strict=True):
@@ -144,6 +165,7 @@ class _Search:
     """Gathers what each path stands for."""
 
     split: str | None
+    count: Callable[[File], int] | None
     shards: list[Shard] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     tfds: list[TfdsFolder] = field(default_factory=list)
@@ -231,7 +253,7 @@ class _Search:
                 yield from self._walk(store, entry, below, seen)
 
     def _add_tfds(self, folder: TfdsFolder, relative: str) -> None:
-        folder, slices = folder.choose(self.split)
+        folder, slices = folder.choose(self.split, self.count)
         self.tfds.append(folder)
         files = folder.store.files_named(folder.path, [taken.shard_name for taken in slices])
         for taken, file in zip(slices, files, strict=True):

@@ -119,6 +119,9 @@ class PipeSink(Sink):
         with naming(self._path):
             self._handle = sys.stdout.buffer if self._standard else open(location, "ab")  # noqa: SIM115
 
+    def isatty(self) -> bool:
+        return self._handle.isatty()
+
     def _append(self, data: memoryview) -> None:
         try:
             while data:

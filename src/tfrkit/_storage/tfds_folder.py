@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from tfrkit._errors import UsageError
-from tfrkit._storage.base import File, Store, join, split_name
+from tfrkit._storage.base import File, Store, join, split_name, storage_error
 from tfrkit._storage.listing import Entries
 from tfrkit._storage.names import natural_order
 from tfrkit._tfds_info.info import INFO_NAME, DatasetInfo, parse_info
@@ -31,13 +31,24 @@ class TfdsFolder:
         found = self.store.find(join(self.path, name))
         return found.read() if isinstance(found, File) else None
 
-    def choose(self, split: str | None) -> tuple[TfdsFolder, list[ShardSlice]]:
+    def choose(
+        self, split: str | None, count: Callable[[File], int] | None
+    ) -> tuple[TfdsFolder, list[ShardSlice]]:
         if split is None and len(self.info.splits) > 1:
             raise UsageError(
                 f"{self.path} has several splits: {', '.join(self.info.splits)}. "
                 "Choose one, or all, with --split (split= in Python)."
             )
-        names, slices = resolve_split(self.info, "all" if split is None else split)
+
+        def length(name: str) -> int:
+            (file,) = self.store.files_named(self.path, [name])
+            if file is None or count is None:
+                raise storage_error(join(self.path, name), "this shard is missing")
+            return count(file)
+
+        names, slices = resolve_split(
+            self.info, "all" if split is None else split, count and length
+        )
         return replace(self, splits=names), slices
 
 

@@ -1,39 +1,20 @@
-"""Which format a file has, or is to have."""
+"""Which format of table a file has."""
 
 from __future__ import annotations
 
 import re
 
-from tfrkit._errors import UsageError
 from tfrkit._framing.codecs import CODECS
 from tfrkit._framing.foreign import guess, known_format
 from tfrkit._framing.frame import HEADER_BYTES
+from tfrkit._framing.output_names import SUFFIX_FORMATS, suffix_of
 from tfrkit._framing.window import Window
 from tfrkit._native import header_length
 from tfrkit._storage.base import File
 
-FORMATS = ("tfrecord", "parquet", "arrow", "jsonl", "csv")
 _RECORDS_HEAD_BYTES, _HEAD_BYTES = 256, 64 << 10
-
-_SUFFIXES = {
-    "parquet": ("parquet", "parq", "pq"),
-    "arrow": ("arrow", "feather", "ipc"),
-    "jsonl": ("jsonl", "ndjson", "json"),
-    "csv": ("csv",),
-}
-_RECORD_SUFFIXES = r"tfrecords?|tfrec|tfr|records?"
-# A TFRecord file may have any name, but under one of these it would be taken for something else.
-_OTHER_SUFFIXES = r"avro|bz2|h5|hdf5|lz4|np[yz]|orc|pkl|snappy|tar|tsv|txt|xlsx?|xz|zip|zst"
+_RECORD_SUFFIXES = ("tfrecord", "tfrecords", "tfrec", "tfr", "record", "records")
 _SIGNATURES = {b"PAR1": "parquet", rb"ARROW1|\xff{4}..[\0-\x3f]\0[\x04-\x20]\0{3}": "arrow"}
-
-
-def output_format(path: str) -> str:
-    suffix = _suffix(path)
-    if re.fullmatch(_OTHER_SUFFIXES, suffix):
-        raise UsageError(
-            f"{path}: .{suffix} files cannot be written. Use --to {'|'.join(FORMATS)}."
-        )
-    return _named_format(suffix) or "tfrecord"
 
 
 def table_format(file: File) -> str | None:
@@ -64,10 +45,10 @@ def _head(file: File, size: int) -> bytes:
 
 def _text_format(head: bytes, path: str) -> str | None:
     """Any text is a CSV file of one column, so here the name may have to decide."""
-    suffix = _suffix(path)
-    if re.fullmatch(_RECORD_SUFFIXES, suffix):
+    suffix = suffix_of(path)
+    if suffix in _RECORD_SUFFIXES:
         return None  # Such as a server's complaint, saved in place of a shard.
-    named = "csv" if suffix == "tsv" else _named_format(suffix)
+    named = "csv" if suffix == "tsv" else SUFFIX_FORMATS.get(suffix)
     looks_like = guess(head)
     if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*["}]', head):
         return "jsonl"
@@ -76,13 +57,3 @@ def _text_format(head: bytes, path: str) -> str | None:
     if looks_like == "JSON text":
         return "jsonl"
     return "csv" if looks_like == "text" and re.search(rb"[,;\t|]", head) else None
-
-
-def _suffix(path: str) -> str:
-    name = re.sub(r"@[0-9]+|-[0-9]+-of-[0-9]+", "", path.rpartition("/")[2].lower())
-    _, dot, suffix = name.removesuffix(".gz").rpartition(".")
-    return suffix if dot else ""
-
-
-def _named_format(suffix: str) -> str | None:
-    return next((name for name, suffixes in _SUFFIXES.items() if suffix in suffixes), None)

@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
-from tfrkit._errors import DataError, Fault
+from tfrkit._errors import DataError, Fault, UsageError
+from tfrkit._framing.containers import CONTAINERS
 from tfrkit._framing.origin import Origin
-from tfrkit._framing.sink import RecordSink, choose_compression, record_files
-from tfrkit._storage.base import Folder, StorageOptions, split_name
+from tfrkit._framing.output_names import choose_compression
+from tfrkit._framing.shards import RecordFiles
+from tfrkit._framing.sink import RecordSink
+from tfrkit._storage.base import Folder, StorageOptions, split_name, storage_error
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import Paths, Shard, listed
 from tfrkit._storage.names import parse_shard_set
 from tfrkit._storage.outputs import Output, OutputFolder
-from tfrkit._tools.copying import check_copying, copy_in_order, require_tfrecord
+from tfrkit._tools.copying import check_copying, copy_in_order
 from tfrkit._tools.repair_tfds import check_whole_splits, copy_metadata
 
 if TYPE_CHECKING:
@@ -60,6 +63,8 @@ def repair(
     given = listed(paths)
     is_stream = _names_a_stream(out)
     reader = open_reader(given, options, every_split=not is_stream)
+    if reader.inputs.missing:  # The copy would pass for the whole.
+        raise storage_error(reader.inputs.missing[0], "this shard is missing")
     mirrors = not is_stream and _needs_folder(given, out, reader)
     with (OutputFolder if mirrors else Output)(
         out,
@@ -70,8 +75,9 @@ def repair(
         if isinstance(output, OutputFolder):
             records = _mirror(reader, output, compression)
         else:
-            codec = choose_compression(compression, output.path)
-            records = sum(copy_in_order(reader, output, record_files(codec)))
+            records = sum(
+                copy_in_order(reader, output, RecordFiles.named(output.path, compression))
+            )
         _check_some_tfrecord(reader)
     faults = tuple(reader.damage)
     return RepairReport(output.paths, records, sum(fault.length or 0 for fault in faults), faults)
@@ -116,7 +122,7 @@ def _mirror(reader: Reader, folder: OutputFolder, compression: str | None) -> in
 
     for item in reader.framed(label="Repairing"):
         if isinstance(item, Origin):
-            require_tfrecord(item)
+            _require_tfrecord(item)
             for shard in _up_to(shards, item.path):
                 start(shard, item.compression if shard.file.path == item.path else None)
         else:
@@ -127,6 +133,15 @@ def _mirror(reader: Reader, folder: OutputFolder, compression: str | None) -> in
         written[-1].close()
     copy_metadata(reader.inputs, written, folder)
     return sum(file.records for file in written)
+
+
+def _require_tfrecord(origin: Origin) -> None:
+    if origin.container != "tfrecord":
+        known = CONTAINERS.get(origin.container)
+        raise UsageError(
+            f"{origin.path} is {known.noun if known else 'a table'}, and only TFRecord files can be"
+            " repaired in a folder of their own. `tfr convert --skip-damaged` can make one of it."
+        )
 
 
 def _up_to(shards: Iterator[Shard], path: str) -> Iterator[Shard]:

@@ -9,14 +9,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options, ReadingKeywords
-from tfrkit._dataset.reader import Reader
-from tfrkit._errors import Fault, StorageError, counted
+from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._errors import DataError, Fault, StorageError, counted
 from tfrkit._framing.index import index_fault
+from tfrkit._framing.origin import FileLayout, Origin
 from tfrkit._framing.parts import Item, Meter, Part
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._progress import Task, track
-from tfrkit._storage.base import storage_error
-from tfrkit._storage.inputs import Inputs, Paths, find_inputs
+from tfrkit._storage.inputs import Inputs, Paths
 from tfrkit._threads import ordered_map
 from tfrkit._tools.verify_payloads import PayloadCheck
 
@@ -47,6 +47,9 @@ class _Remedy(Enum):
         "Payloads that do not decode have sound checksums, so they were written that way: fix"
         " the program that wrote them, or name their type with -r."
     )
+    BAD_TABLE = (
+        "Mend the tables where they say, and verify them again: each stops at its first fault."
+    )
     OTHER_TYPE = "A dataset has one record type: verify the files of another type by themselves."
     STALE = "Run `tfr index --force IN` to write the stale indexes again."
 
@@ -56,7 +59,8 @@ class VerifyReport:
     """The dataset is sound if `faults` is empty.
 
     `records` counts those whose checksums hold. `unreadable` names the files whose fault is that
-    they could not be read, and `advice` says what to do next.
+    they could not be read, and `advice` says what to do next. `layouts` has each file's container
+    and compression.
     """
 
     files: int
@@ -65,12 +69,14 @@ class VerifyReport:
     faults: tuple[Fault, ...]
     unreadable: tuple[str, ...]
     advice: tuple[str, ...]
+    layouts: tuple[FileLayout, ...] = ()
 
 
 @dataclass
 class _Findings:
     records: int = 0
     faults: list[tuple[Fault, _Remedy]] = field(default_factory=list)
+    layout: FileLayout | None = None
     bad_payloads: int = 0
     # What the listed ones read as; None stands for no type.
     their_types: set[str | None] = field(default_factory=set)
@@ -88,8 +94,8 @@ def verify(paths: Paths, **reading: Unpack[ReadingKeywords]) -> VerifyReport:
     """
     options = replace(Options(**reading), on_damage="skip")
     options.refuse(("select", "max_damaged", "check_crc"), "verify checks everything")
-    inputs = _find(paths, options)
-    reader, payloads = Reader(inputs, options), PayloadCheck(options)
+    reader, payloads = open_reader(paths, options, every_split=True), PayloadCheck(options)
+    inputs = reader.inputs
     _recognise(reader, payloads)
     sizes = [shard.file.size for shard in inputs.shards]
     with track("Verifying", None if None in sizes else sum(filter(None, sizes))) as task:
@@ -107,20 +113,8 @@ def verify(paths: Paths, **reading: Unpack[ReadingKeywords]) -> VerifyReport:
         faults=tuple(fault for fault, _ in found),
         unreadable=tuple(fault.path for fault, remedy in found if remedy is _Remedy.UNREADABLE),
         advice=tuple(remedy.value for remedy in _Remedy if remedy in remedies),
+        layouts=tuple(finding.layout for finding in findings if finding.layout),
     )
-
-
-def _find(paths: Paths, options: Options) -> Inputs:
-    inputs = find_inputs(
-        paths,
-        split=options.split,
-        storage_options=options.storage_options,
-        every_split=True,
-        allow_missing=True,
-    )
-    if inputs.missing and not inputs.shards and not inputs.tfds:
-        raise storage_error(inputs.missing[0], "this shard is missing, like the rest of its set")
-    return inputs
 
 
 def _recognise(reader: Reader, payloads: PayloadCheck) -> None:
@@ -133,7 +127,7 @@ def _recognise(reader: Reader, payloads: PayloadCheck) -> None:
             for item in payloads.recognising(source.items([part], Meter())):
                 if isinstance(item, Chunk):
                     return
-        except StorageError:
+        except (DataError, StorageError):
             continue  # It is reported when the file's turn comes.
 
 
@@ -158,6 +152,9 @@ def _check_file(reader: Reader, part: Part, payloads: PayloadCheck, task: Task) 
     except StorageError as error:
         cause = str(error).removeprefix(f"{path}: ").removesuffix(".")
         findings.add(path, f"could not be read: {cause}", _Remedy.UNREADABLE)
+    except DataError as error:  # Of a table, which is read no further.
+        fault = Fault(error.path or path, error.record, None, None, error.cause)
+        findings.faults.append((fault, _Remedy.BAD_TABLE))
     return findings
 
 
@@ -169,7 +166,9 @@ def _list_faults(checked: Iterable[_Checked], payloads: PayloadCheck, findings: 
     for item, bad_records in checked:
         if isinstance(item, Fault):
             findings.faults.append((item, _remedy(item)))
-        elif isinstance(item, Chunk):
+        elif isinstance(item, Origin):
+            findings.layout = FileLayout.of(item)
+        else:
             findings.records += len(item)
             for index, bad in bad_records[: max(0, _MOST_PAYLOAD_FAULTS - findings.bad_payloads)]:
                 fault, other = payloads.fault(item[index : index + 1], bad)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.reader import Reader
-from tfrkit._errors import DamageWarning, Fault, UsageError
+from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.parts import Part
-from tfrkit._storage.inputs import find_inputs
 from tfrkit._view.annotations import Annotations
 from tfrkit._view.split import Split
 
@@ -24,17 +22,12 @@ class ServedDataset:
     """Opening it reads one chunk. The passes that read the rest end with the `with` block."""
 
     def __init__(self, paths: list[str], options: Options) -> None:
-        inputs = find_inputs(paths, split=options.split, every_split=True, allow_missing=True)
-        if not inputs.shards:
-            inputs = find_inputs(paths, split=options.split, every_split=True)
-        self.missing = [
-            Fault(path, None, None, None, "this shard is missing") for path in inputs.missing
-        ]
-        for fault in self.missing:
-            warnings.warn(f"{fault}.", DamageWarning, stacklevel=2)
-        self.reader = Reader(inputs, replace(options, on_damage="skip"))
+        skipping = replace(options, on_damage="skip")
+        self.reader = open_reader(paths, skipping, every_split=True)
+        inputs = self.reader.inputs
         self.reader.make_replayable()
         self.reader.record_type()
+        self.missing: list[Fault] = []
         self.annotations = Annotations(inputs)
         groups: dict[str, list[Part]] = {}
         for part in self.reader.parts:

@@ -13,6 +13,8 @@ from tfrkit._dataset.inference import tally_chunk
 from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.statistics import accumulate
 from tfrkit._errors import DataError, Error
+from tfrkit._framing.containers.base import Locator
+from tfrkit._framing.locating import locate
 from tfrkit._framing.parts import Part
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._records.base import FeatureType
@@ -38,6 +40,7 @@ class Totals:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._marks = [_Mark(0, 0, part) for part in reader.parts[:1]]
+        self._locator: Locator | None = None
         self.counts = [0] * len(reader.parts)
         self.is_counted = self.is_finished = False
         self.schema: Schema | None = None
@@ -102,10 +105,19 @@ class Totals:
 
     def _mark(self, chunk: Chunk, mark: _Mark) -> None:
         origin, number, offset = chunk.place(0)
-        if offset and origin.is_plain:
-            self._marks.append(replace(mark, part=Part(mark.part.shard, offset, None, number)))
-        elif not self.counts[mark.part_index]:
+        shard, counted = mark.part.shard, self.counts[mark.part_index]
+        if not counted:
             self._marks.append(mark)
+            self._locator = None if origin.is_plain else locate(shard, self._reader.options.framing)
+        elif origin.is_plain:
+            self._marks.append(replace(mark, part=Part(shard, offset or 0, None, number)))
+        # A locator numbers damaged records too, so it serves only up to the first of them.
+        elif self._locator is not None and number == shard.start + counted:
+            part = self._locator.part(shard, number)
+            if part and part.number > max(
+                shard.start, number - mark.record + self._marks[-1].record
+            ):
+                self._marks.append(_Mark(mark.record - number + part.number, mark.part_index, part))
 
     @contextmanager
     def _noting_errors(self) -> Iterator[None]:

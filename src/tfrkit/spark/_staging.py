@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import StorageError
-from tfrkit._framing.sink import RecordSink
+from tfrkit._framing.shards import StartFile
 from tfrkit._storage.base import Store, join, storage_error
 from tfrkit._storage.commit import temporary_name
 
@@ -43,19 +43,20 @@ class Staging:
                 "an executor cannot see this folder. Write to a store or a shared disk",
             )
 
-    def write(self, chunks: Iterable[Chunk], compression: str | None) -> StagedFile:
+    def write(self, chunks: Iterable[Chunk], start_file: StartFile) -> StagedFile:
         self.check_shared()
         location = temporary_name(join(self.folder, "part"))
         sink = self.store.create(location, self._shown)
         try:
-            file = RecordSink(sink, compression)
+            file, records = start_file(sink), 0
             for chunk in chunks:
                 file.write(chunk)
+                records += len(chunk)
             file.close()
         except BaseException:
             sink.discard()
             raise
-        return StagedFile(location, file.records)
+        return StagedFile(location, records)
 
     def remove(self) -> None:
         with suppress(StorageError):  # Readers pass over it, and the job's own end matters more.

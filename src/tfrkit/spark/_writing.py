@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyspark.sql.datasource import DataSourceArrowWriter, WriterCommitMessage
 
 from tfrkit._errors import DataError, LossWarning, StorageError, UsageError
+from tfrkit._framing.shards import RecordFiles
 from tfrkit._native import BadRecord, Chunk, Encoder
 from tfrkit._storage.base import File, Folder, join
 from tfrkit._storage.commit import install, missing_folders
@@ -44,7 +45,7 @@ class _Written(WriterCommitMessage):
 class FolderWriter(DataSourceArrowWriter):
     def __init__(self, settings: Settings, schema: StructType, *, overwrite: bool) -> None:
         self._store, self._folder = locate(settings.paths[0])
-        self._compression, self._overwrite = settings.compression, overwrite
+        self._files, self._overwrite = RecordFiles(settings.compression), overwrite
         self._schema, self._record = to_arrow(schema), settings.reading.record
         if self._record == "auto":
             self._record = "sequence_example" if holds_sequences(self._schema) else "example"
@@ -65,7 +66,7 @@ class FolderWriter(DataSourceArrowWriter):
             warnings.simplefilter("always", LossWarning)
             chunks = self._encoded(iterator)
             first = next(chunks, None)
-            file = self._staging.write(chain([first], chunks), self._compression) if first else None
+            file = self._staging.write(chain([first], chunks), self._files) if first else None
         losses = (str(each.message) for each in told or () if each.category is LossWarning)
         return _Written(file, tuple(losses))
 
@@ -88,14 +89,14 @@ class FolderWriter(DataSourceArrowWriter):
         written = [message for message in messages if isinstance(message, _Written)]
         files = {task: each.file for task, each in enumerate(written) if each.file}
         # A folder with no file in it could not be read back.
-        files = files or {0: self._staging.write([], self._compression)}
+        files = files or {0: self._staging.write([], self._files)}
         # The job's own, so that an append replaces nothing.
-        ending = f"{os.urandom(8).hex()}.tfrecord{_SUFFIXES[self._compression]}"
+        ending = f"{os.urandom(8).hex()}.tfrecord{_SUFFIXES[self._files.compression]}"
         finished = {
             file.location: join(self._folder, f"part-{task:05}-{ending}")
             for task, file in files.items()
         }
-        marker, old = self._staging.write([], None), list(self._replaced())
+        marker, old = self._staging.write([], RecordFiles(None)), list(self._replaced())
         install(self._store, finished, [entry.path for entry in old if isinstance(entry, File)])
         for folder in (entry for entry in old if isinstance(entry, Folder)):
             self._store.remove_folder(folder.path)

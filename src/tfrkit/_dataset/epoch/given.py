@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
 from tfrkit._dataset.dataset import Dataset
 from tfrkit._errors import UsageError
-
-# Where an iterable with no length is taken to be endless.
-_MOST_PATHS = 1_000_000
-_MOST_REPEATS = 10_000
+from tfrkit._storage.inputs import finite
 
 
 @runtime_checkable
@@ -30,7 +26,7 @@ def weighted(given: Any) -> list[tuple[Given, float]]:
     if not _has_entries(given):
         return [(_source(given), 1.0)]
     paths, pairs = [], []
-    for entry in _finite(given):
+    for entry in finite(given):
         if isinstance(entry, list | tuple) and len(entry) == 2:
             pairs.append((_source(entry[0]), _weight(entry[1])))
         else:
@@ -48,7 +44,7 @@ def _has_entries(given: object) -> bool:
 def _source(given: Any) -> Given:
     if isinstance(given, Dataset | Fetchable):
         return given
-    return [_path(entry) for entry in (_finite(given) if _has_entries(given) else [given])]
+    return [_path(entry) for entry in (finite(given) if _has_entries(given) else [given])]
 
 
 def _path(entry: object) -> str | os.PathLike[str]:
@@ -61,22 +57,6 @@ def _weight(weight: object) -> float:
     if not isinstance(weight, Real) or not 0 < float(weight) < math.inf:
         raise UsageError(f"a source's weight must be a number above 0, not {weight!r}")
     return float(weight)
-
-
-def _finite(entries: Iterable[Any]) -> Iterator[Any]:
-    if isinstance(entries, Sized):
-        yield from entries
-        return
-    seen: Counter[str | None] = Counter()
-    for number, entry in enumerate(entries, 1):
-        name = os.fspath(entry) if isinstance(entry, str | os.PathLike) else None  # Pairs are one.
-        seen[name] += 1
-        if number > _MOST_PATHS or seen[name] > _MOST_REPEATS:
-            raise UsageError(
-                f"source must be finite, but this {type(entries).__name__} had not ended after"
-                f" {number:,} entries. Give a list, and read the stream once for each epoch."
-            )
-        yield entry
 
 
 def _not_a_source(found: str) -> UsageError:

@@ -19,7 +19,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._dataset.splitting import count_records
 from tfrkit._errors import UsageError
-from tfrkit._framing.index import listed_count
+from tfrkit._framing.parts import listed_count
 from tfrkit._native import Chunk
 from tfrkit._parse.parser import Batch, Parser
 from tfrkit._parse.ragged import Ragged

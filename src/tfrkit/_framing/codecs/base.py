@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
+from tfrkit._framing.frame import HEADER_BYTES
 from tfrkit._framing.window import Window
 
 if TYPE_CHECKING:
@@ -35,6 +36,10 @@ class Codec(ABC):
 
     def claims(self, head: bytes | memoryview) -> bool:
         return re.match(self.signature, head, re.DOTALL) is not None
+
+    def may_be_cut(self, rest: memoryview) -> bool:
+        """Whether a file's last bytes, too few for `claims`, may be the start of a member."""
+        return len(rest) < HEADER_BYTES and self.magic[: len(rest)] == rest[: len(self.magic)]
 
     @abstractmethod
     def inflate(self, packed: Window, file: File) -> Iterator[bytes]:

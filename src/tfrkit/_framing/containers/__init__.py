@@ -8,6 +8,7 @@ from tfrkit._framing.codecs import CODECS
 from tfrkit._framing.containers.array_record import ArrayRecord
 from tfrkit._framing.containers.base import Container
 from tfrkit._framing.containers.messages import BareMessage, Delimited
+from tfrkit._framing.containers.parquet import ParquetShard
 from tfrkit._framing.containers.tfrecord import TFRecord
 from tfrkit._framing.foreign import guess, known_format
 from tfrkit._framing.frame import HEADER_BYTES
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
     from tfrkit._storage.inputs import Shard
 
 CONTAINERS: dict[str, Container] = {
-    each.name: each for each in (TFRecord(), Delimited(), BareMessage(), ArrayRecord())
+    each.name: each
+    for each in (TFRecord(), Delimited(), BareMessage(), ArrayRecord(), ParquetShard())
 }
-CONTAINER_CHOICES = ("auto", *CONTAINERS)
+CONTAINER_CHOICES = ("auto", *(name for name, each in CONTAINERS.items() if each.is_choice))
 
 
 class ForeignFileError(Exception):

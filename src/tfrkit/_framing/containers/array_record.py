@@ -6,15 +6,18 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import DataError, Fault, UsageError, import_extra
-from tfrkit._framing.containers.base import Container, Locator, OpenPart
+from tfrkit._framing.containers.base import Container, FileWriter, Locator, OpenPart
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Framing, Item, Part
 from tfrkit._native import Chunk
+from tfrkit._storage.base import Sink, storage_error
 from tfrkit._storage.files import File, on_disk
+from tfrkit._storage.scratch import ScratchFile
 
 if TYPE_CHECKING:
     from tfrkit._framing.window import Window
@@ -26,6 +29,8 @@ _CHUNK_BYTES = 1 << 20
 _MOST_OPEN = 128
 # The library's own threads would not survive a fork.
 _READER_OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
+# Groups of one record, which Grain asks for, as random access would otherwise be slow.
+_WRITER_OPTIONS = "group_size:1,max_parallelism:1"
 _DEFAULT_GROUP_SIZE = 65_536
 
 
@@ -46,6 +51,43 @@ class ArrayRecord(Container):
         self, shard: Shard, origin: Origin, framing: Framing, walk: Task | None
     ) -> Locator | None:
         return None if origin.compression else ArrayRecordFile(shard.file)
+
+    def writer(self, sink: Sink, compression: str | None) -> FileWriter:
+        return _Writer(sink)
+
+
+class _Writer:
+    """The library writes only to a path, so the file is made aside and then copied."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink, self._scratch = sink, ScratchFile()
+        self._writer = _library().ArrayRecordWriter(self._scratch.location, _WRITER_OPTIONS)
+
+    def write(self, chunk: Chunk) -> None:
+        with self._failing_as_storage():
+            for payload in chunk.payloads():
+                self._writer.write(payload)
+
+    def close(self) -> None:
+        import shutil
+
+        with self._failing_as_storage():
+            self._writer.close()
+        with open(self._scratch.location, "rb") as made:
+            shutil.copyfileobj(made, self._sink)
+        self._scratch.remove()
+        self._sink.close()
+
+    @contextmanager
+    def _failing_as_storage(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            raise storage_error(self._scratch.location, str(error)) from error
+
+
+def _library() -> Any:
+    return import_extra("array_record.python.array_record_module", "array-record")
 
 
 def _groups(file: File, origin: Origin, start: int) -> Iterator[Chunk | Fault]:
@@ -128,8 +170,8 @@ class _Handle:
             return list(self._reader.read(*which))
 
     def _open(self) -> Any:
-        library = import_extra("array_record.python.array_record_module", "array-record")
-        reader = library.ArrayRecordReader(os.path.abspath(self._file.location), _READER_OPTIONS)
+        self._file.check_unchanged()
+        reader = _library().ArrayRecordReader(os.path.abspath(self._file.location), _READER_OPTIONS)
         if not reader.ok():
             try:
                 reader.close()  # Only this tells why.

@@ -50,6 +50,8 @@ class Container(ABC):
     name: str
     # What messages call such a file.
     noun: str
+    # Whether `--container` takes it.
+    is_choice = True
 
     def is_certain(self, window: Window, shard: Shard) -> bool:
         """Asked before the signatures of foreign formats are tried. It consumes no bytes."""

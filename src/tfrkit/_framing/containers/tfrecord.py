@@ -62,10 +62,9 @@ class TFRecord(Container):
         from tfrkit._framing.extent import walked
         from tfrkit._framing.index import load_index
 
-        if origin.compression:
-            return None
-        index = load_index(shard, framing)
-        return walked(shard.file, framing.check_crc, walk) if index is None and walk else index
+        index = load_index(shard, framing) if origin.compression in (None, "gzip") else None
+        may_walk = index is None and walk and origin.is_plain
+        return walked(shard.file, framing.check_crc, walk) if may_walk else index
 
     def writer(self, sink: Sink, compression: str | None) -> FileWriter:
         from tfrkit._framing.sink import RecordSink

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tfrkit._dataset.batches import file_layout
 from tfrkit._dataset.decoding import Decoding
-from tfrkit._dataset.options import Options, ReadingKeywords, check_choice, parse_share
+from tfrkit._dataset.options import Options, ReadingKeywords, parse_share
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import Fault, UsageError
+from tfrkit._framing.output_names import choose_compression, choose_format
 from tfrkit._framing.shards import write_evenly
-from tfrkit._framing.sink import choose_compression
 from tfrkit._schema.schema import Schema
 from tfrkit._schema.schema_file import read_schema
 from tfrkit._storage.outputs import Output
-from tfrkit._tables.formats import FORMATS, output_format
 from tfrkit._tools.convert.condition import Condition
 from tfrkit._tools.convert.subset import Subset, SubsetChunks
 from tfrkit._tools.convert.targets import TARGETS, Writing
@@ -60,7 +60,8 @@ def convert(
     Args:
         paths: What `tfrkit.open` takes, or Parquet, Arrow, JSON Lines or CSV files.
         out: A file, `OUT@N` for even shards in input order, or `-` for standard output.
-        to: `tfrecord`, `parquet`, `arrow`, `jsonl` or `csv`; by default, from `out`'s suffix.
+        to: `tfrecord`, `array_record`, `parquet`, `arrow`, `jsonl` or `csv`; by default, from
+            `out`'s suffix.
         compression: `auto`, `none`, `gzip` or `zlib`.
         schema: A schema, or a file from `tfr schema --json`. It saves the first pass.
         skip: Leaves out this many records at the start of the input.
@@ -88,8 +89,7 @@ def convert(
                 inputs=whole.inputs.files,
             )
         )
-        form = output_format(output.path) if to is None else to
-        check_choice("to", form, FORMATS)
+        form = choose_format(to, output.path, list(TARGETS))
         codec = _codec(form, compression, output.path)
         connection = None if where is None else stack.enter_context(connected())
 
@@ -99,12 +99,22 @@ def convert(
         if subset.is_window:
             whole = whole.window(skip, limit)
         # From the whole input, so that both sides of a split get the same columns.
-        target = TARGETS[form](Writing(codec, escape_formulas, lambda: file_layout(whole, known)))
+        target = TARGETS[form](
+            Writing(codec, escape_formulas, lambda: file_layout(whole, known), known is not None)
+        )
         condition = None if where is None else Condition(where, connection, whole, known)
         kept = SubsetChunks(whole.source, subset, condition)
         reader = whole if subset.is_window else whole.but(source=kept)
         counts = write_evenly(target.pieces(reader), output, target.open, reader.count)
+        if sum(counts) and options.select:
+            _check_some_selected(whole.decoding, options.select)
     return ConvertReport(sum(counts), output.paths, tuple(reader.damage))
+
+
+def _check_some_selected(decoding: Decoding, patterns: Iterable[str]) -> None:
+    if decoding.selection and set(decoding.selection.unmatched()) >= set(patterns):
+        listed = ", ".join(map(repr, patterns))
+        raise UsageError(f"--select {listed} matches nothing, so every record would be empty.")
 
 
 def _codec(form: str, compression: str | None, path: str) -> str | None:

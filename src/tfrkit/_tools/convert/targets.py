@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import UsageError
 from tfrkit._framing.origin import error_at
-from tfrkit._framing.sink import RecordSink
+from tfrkit._framing.shards import RecordFiles
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._records.base import FeatureType, Reading, RecordType, StructType
 from tfrkit._records.recognition import named_type
@@ -33,6 +33,8 @@ class Writing:
     escape_formulas: bool
     # Makes the first pass, for a format that needs one.
     find_layout: Callable[[], Layout]
+    # Whether a schema was given, which the records must fit in any format.
+    has_schema: bool
 
 
 class Target(ABC):
@@ -40,6 +42,15 @@ class Target(ABC):
 
     def __init__(self, writing: Writing) -> None:
         self._codec = writing.codec
+        self._required = writing.find_layout() if writing.has_schema else None
+
+    def _fitting(self, work: Callable[[RecordType, Chunk], Any]) -> Callable[..., Any]:
+        def checked(record_type: RecordType, chunk: Chunk) -> Any:
+            if self._required:
+                self._required.batch(record_type, chunk)
+            return work(record_type, chunk)
+
+        return checked
 
     @abstractmethod
     def pieces(self, reader: Reader) -> Iterator[Any]:
@@ -51,15 +62,23 @@ class Target(ABC):
 
 
 class _TFRecord(Target):
-    codecs = ("gzip", "zlib")
+    container = "tfrecord"
+    codecs: tuple[str, ...] = ("gzip", "zlib")
 
     def pieces(self, reader: Reader) -> Iterator[Chunk]:
-        if reader.options.select is None:
-            return map(_standing_alone, reader.chunks(label="Converting"))
-        return reader.decode(_projected, label="Converting")
+        if reader.options.select is not None:
+            return reader.decode(self._fitting(_projected), label="Converting")
+        if self._required:
+            whole = self._fitting(lambda _, chunk: chunk)
+            return map(_standing_alone, reader.decode(whole, label="Converting"))
+        return map(_standing_alone, reader.chunks(label="Converting"))
 
     def open(self, sink: Sink) -> FileWriter:
-        return RecordSink(sink, None if self._codec == "auto" else self._codec)
+        return RecordFiles(None if self._codec == "auto" else self._codec, self.container)(sink)
+
+
+class _ArrayRecord(_TFRecord):
+    container, codecs = "array_record", ()
 
 
 def _standing_alone(chunk: Chunk) -> Chunk:
@@ -80,7 +99,7 @@ def _projected(record_type: RecordType, chunk: Chunk) -> Chunk:
 
 class _JsonLines(Target):
     def pieces(self, reader: Reader) -> Iterator[pa.Array]:
-        return reader.decode(_exact_lines, label="Converting")
+        return reader.decode(self._fitting(_exact_lines), label="Converting")
 
     def open(self, sink: Sink) -> FileWriter:
         return TextSink(sink, gzip=self._codec == "gzip")
@@ -96,7 +115,7 @@ def _exact_lines(record_type: RecordType, chunk: Chunk) -> pa.Array:
 class _Typed(Target):
     def __init__(self, writing: Writing) -> None:
         super().__init__(writing)
-        self._layout = writing.find_layout()
+        self._layout = self._required or writing.find_layout()
 
     def pieces(self, reader: Reader) -> Iterator[Any]:
         return reader.decode(
@@ -137,4 +156,5 @@ TARGETS: dict[str, type[Target]] = {
     "arrow": _Arrow,
     "jsonl": _JsonLines,
     "csv": _Csv,
+    "array_record": _ArrayRecord,
 }

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import Fault, UsageError, import_extra
-from tfrkit._framing.shards import EvenShards, StartFile
-from tfrkit._framing.sink import choose_compression, record_files
+from tfrkit._framing.shards import EvenShards, RecordFiles, StartFile
 from tfrkit._progress import track
 from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import Output
 from tfrkit._storage.sizes import parse_size
-from tfrkit._tools.copying import check_copying, copy_in_order, tfrecord_chunks
+from tfrkit._tools.copying import check_copying, copy_in_order, payload_chunks
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -43,6 +42,7 @@ def reshard(
     spark: Any = None,
     compression: str | None = "auto",
     overwrite: bool = False,
+    to: str | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> ReshardReport:
     """Copies the payloads, untouched, into shards whose record counts differ by at most one.
@@ -56,6 +56,7 @@ def reshard(
         spark: A SparkSession or a master URL, to do the work on a cluster.
         compression: `auto` (gzip if `out` ends in `.gz`), `none`, `gzip` or `zlib`.
         overwrite: Whether to replace an output that exists, whatever its number of shards.
+        to: `tfrecord` or `array_record`; by default, from `out`'s suffix.
     """
     options = Options(**reading)
     check_copying("reshard", options)
@@ -68,18 +69,18 @@ def reshard(
         storage_options=options.storage_options,
         inputs=reader.inputs.files,
     ) as output:
-        codec = choose_compression(compression, output.path)
+        files = RecordFiles.named(output.path, compression, to)
         if spark is not None:
             import_extra("pyspark", "spark")
             from tfrkit._tools.reshard.on_spark import reshard_with_spark
 
             counts = reshard_with_spark(
-                reader, output, spark, shuffle=shuffle, seed=seed, memory=budget, compression=codec
+                reader, output, spark, shuffle=shuffle, seed=seed, memory=budget, files=files
             )
         elif shuffle:
-            counts = _copy_shuffled(reader, output, record_files(codec), seed, budget)
+            counts = _copy_shuffled(reader, output, files, seed, budget)
         else:
-            counts = copy_in_order(reader, output, record_files(codec))
+            counts = copy_in_order(reader, output, files)
     return ReshardReport(output.paths, sum(counts), tuple(counts), tuple(reader.damage))
 
 
@@ -96,7 +97,7 @@ def _copy_shuffled(
     from tfrkit._tools.reshard.shuffle import Shuffle
 
     with Shuffle(seed, memory) as shuffle:
-        for chunk in tfrecord_chunks(reader, "Shuffling"):
+        for chunk in payload_chunks(reader, "Shuffling"):
             shuffle.add(chunk)
         shards = EvenShards(output, start_file, shuffle.records)
         with track("Writing", shuffle.nbytes) as task:

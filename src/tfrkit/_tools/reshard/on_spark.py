@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
+from tfrkit._dataset.sources import FileChunks
 from tfrkit._dataset.splitting import split_parts
 from tfrkit._dataset.stream import windowed
 from tfrkit._errors import DataError, Error, UsageError
 from tfrkit._framing.frame import FRAMING_BYTES
 from tfrkit._framing.parts import Part
-from tfrkit._framing.shards import even_counts
+from tfrkit._framing.shards import RecordFiles, even_counts
 from tfrkit._native import Chunk
 from tfrkit._storage.base import File, storage_error
 from tfrkit._storage.inputs import Inputs, Shard
 from tfrkit._storage.local import LocalFile
-from tfrkit._tools.copying import tfrecord_chunks
+from tfrkit._tools.copying import payload_chunks
 from tfrkit._tools.reshard.spark_shuffle import KeyRanges, Parcel
 from tfrkit._tools.spark_session import run_tasks, spark_context
 from tfrkit.spark._staging import StagedFile, Staging
@@ -56,7 +57,7 @@ def reshard_with_spark(
     shuffle: bool,
     seed: int,
     memory: int,
-    compression: str | None,
+    files: RecordFiles,
 ) -> list[int]:
     """Fills and commits the output, and returns its shards' counts."""
     if output.is_pipe:
@@ -66,14 +67,14 @@ def reshard_with_spark(
         try:
             pieces = _pieces(context, reader, staging)
             counts = even_counts(sum(piece.records for piece in pieces), output.shard_count or 1)
-            job = _Job(staging, compression, counts)
+            job = _Job(staging, files, counts)
             if shuffle:
-                files = job.shuffled(context, pieces, KeyRanges(seed, counts), memory)
+                staged = job.shuffled(context, pieces, KeyRanges(seed, counts), memory)
             else:
-                files = job.in_order(context, pieces)
-            if [file.records for file in files] != counts:
+                staged = job.in_order(context, pieces)
+            if [file.records for file in staged] != counts:
                 raise DataError("the input changed between being counted and being copied.")
-            for index, file in enumerate(files):
+            for index, file in enumerate(staged):
                 output.adopt(index, file.location)
             output.commit()
         finally:
@@ -89,7 +90,8 @@ def _pieces(context: SparkContext, reader: Reader, staging: Staging) -> list[_Pi
         for each in shards
     )
     # Damage is told, and held to its limit, in one account: the driver's.
-    if not shards or any(is_unseen) or options.framing.skip_damage:
+    is_table = not isinstance(reader.source, FileChunks)
+    if not shards or any(is_unseen) or is_table or options.framing.skip_damage:
         return _uploaded(context, reader, staging)
     found = run_tasks(
         context.parallelize(shards, len(shards)), lambda _, one: _counted(next(one), options)
@@ -103,8 +105,8 @@ def _uploaded(context: SparkContext, reader: Reader, staging: Staging) -> list[_
         context.parallelize(range(context.defaultParallelism)), lambda *_: staging.check_shared()
     )
     pieces = []
-    for chunks in _runs(tfrecord_chunks(reader, "Uploading"), _PIECE_BYTES):
-        staged = staging.write(chunks, None)
+    for chunks in _runs(payload_chunks(reader, "Uploading"), _PIECE_BYTES):
+        staged = staging.write(chunks, RecordFiles(None))
         if not isinstance(file := staging.store.find(staged.location), File):
             raise storage_error(staged.location, "it was removed")
         pieces.append(_Piece(Part(Shard(file)), Options(container="tfrecord"), staged.records))
@@ -119,7 +121,7 @@ def _counted(shard: Shard, options: Options) -> list[_Piece]:
 
 
 def _chunks_of(part: Part, options: Options) -> Iterator[Chunk]:
-    return tfrecord_chunks(Reader(Inputs((), (), None), options).over([part]), "Reading")
+    return payload_chunks(Reader(Inputs((), (), None), options).over([part]), "Reading")
 
 
 def _runs(chunks: Iterator[Chunk], size: int) -> Iterator[Iterator[Chunk]]:
@@ -141,7 +143,7 @@ class _Job:
     """Writes each shard in a task of its own."""
 
     staging: Staging
-    compression: str | None
+    files: RecordFiles
     counts: list[int]
 
     def in_order(self, context: SparkContext, pieces: list[_Piece]) -> list[StagedFile]:
@@ -166,7 +168,7 @@ class _Job:
 
         def receive(shard: int, sent: Iterator[tuple[int, Parcel | Error]]) -> StagedFile:
             chunks = ranges.in_order(shard, _parcels(sent), memory)
-            return self.staging.write(chunks, self.compression)
+            return self.staging.write(chunks, self.files)
 
         placed = list(zip(pieces, _starts(piece.records for piece in pieces), strict=False))
         sent = context.parallelize(placed, len(placed) or 1).flatMap(send)
@@ -176,7 +178,7 @@ class _Job:
         pieces, skip = next(span)
         chunks = chain.from_iterable(piece.chunks() for piece in pieces)
         taken: Iterator[Any] = windowed(chunks, skip, self.counts[shard])
-        return self.staging.write(taken, self.compression)
+        return self.staging.write(taken, self.files)
 
 
 def _starts(counts: Iterable[int]) -> list[int]:
