@@ -266,6 +266,37 @@ def test_declared_parse_spec_reads_every_record_in_tensorflow(everything):
     assert parsed["ragged_3/ragged_flat_values"].shape[2:] == (2,)
 
 
+@pytest.fixture(scope="module", params=["new form", "old form"])
+def copied(request, everything, tmp_path_factory):
+    """The folder after a pass through our reader and our writer, and what TFDS reads of that."""
+    builder, source, out = everything[0], *map(tmp_path_factory.mktemp, ["source", "copy"])
+    for path in builder.data_path.iterdir():
+        (source / path.name).write_bytes(path.read_bytes())
+    if request.param == "old form":
+        (source / "features.json").write_text(json.dumps(builder.info.features.to_json()))
+    features = declared(open_reader(source, Options()).inputs).features
+    files = tfrkit.tfds.open(source, select="animation", decode=False)
+    with tfrkit.tfds.Writer(out, name="toy", features=features) as writer:
+        for item, file in zip(tfrkit.tfds.open(source), files, strict=True):
+            writer.write(item | file)
+    return out, list(in_order(tfds.builder_from_directory(str(out))))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_tfds_reads_from_our_copy_the_values_that_went_in(everything, copied, name):
+    went_in = tfrkit.tfds.open(everything[0].data_dir, select=name)
+    for ours, theirs in zip(went_in, copied[1], strict=True):
+        assert_same(ours, {name: theirs[name]})
+
+
+def test_our_copy_declares_what_tfds_declared(everything, copied):
+    source, out = everything[0].data_path, copied[0]
+    for path in source.glob("*.txt"):
+        assert (out / path.name).read_bytes() == path.read_bytes()
+    ours, theirs = (json.loads((folder / "features.json").read_text()) for folder in (out, source))
+    assert ours == theirs
+
+
 def test_nested_sequences_of_known_lengths_give_what_was_written(tmp_path):
     features = {
         "grid": F.Sequence(F.Sequence(np.int32, length=2), length=2),

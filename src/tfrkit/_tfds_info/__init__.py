@@ -1,3 +1,3 @@
-"""The files that describe a TFDS dataset, parsed from text. No I/O."""
+"""The files that describe a TFDS dataset, from text and to text. No I/O."""
 
 MAX_SHARDS = 1_000_000

@@ -9,11 +9,16 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from tfrkit._errors import DataError
+from tfrkit._tfds_info.info import parse_json
 from tfrkit._tfds_info.leaf import Leaf, Level, Role, Shape
 
 FEATURES_NAME = "features.json"
 MAX_DEPTH = 100
+SEQUENCES = ("Sequence", "Dataset")
+# What looking into JSON of the wrong shape raises.
+MALFORMED = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
 
+Node: TypeAlias = dict[str, Any]
 _Content: TypeAlias = dict[str, Any]
 
 _DTYPES = r"bool|string|u?int(8|16|32|64)|float(16|32|64)|bfloat16"
@@ -25,14 +30,14 @@ _CONTENT_KEYS = (
 
 
 def parse_features(text: bytes, path: str, *, strict: bool = True) -> tuple[Leaf, ...]:
+    return leaves_of(parse_json(text, path), path, strict=strict)
+
+
+def leaves_of(document: Any, path: str, *, strict: bool = True) -> tuple[Leaf, ...]:
     """Unless `strict`, a feature that cannot be read counts as one of an unknown class.
 
     A dict with nothing in it is a leaf too, which `is_empty_dict`.
     """
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise DataError(f"not valid JSON ({error})", path) from error
     try:
         leaves = tuple(_leaves(document, Leaf(()), strict))
     except _MalformedError as error:
@@ -55,7 +60,7 @@ def _leaves(node: Any, place: Leaf, strict: bool) -> Iterator[Leaf]:
         raise _MalformedError(f"features nest more than {MAX_DEPTH} deep")
     place = replace(place, class_name="")
     try:
-        class_name, content, is_proto = _unwrap(node)
+        class_name, content, is_proto = unwrap(node)
         place = replace(place, class_name=class_name)
         if class_name == "FeaturesDict":
             members = content.get("features", {}) if is_proto else content
@@ -63,21 +68,14 @@ def _leaves(node: Any, place: Leaf, strict: bool) -> Iterator[Leaf]:
                 yield from _leaves(inner, replace(place, path=(*place.path, name)), strict)
             if place.path and not members:
                 yield place
-        elif class_name in ("Sequence", "Dataset"):
+        elif class_name in SEQUENCES:
             # Protobuf leaves a length of 0 out.
             length = content.get("length", 0 if is_proto else None)
             yield from _leaves(content["feature"], _within(place, _dimension(length)), strict)
         else:
-            fields = {_camel_case(name): value for name, value in content.items()}
+            fields = {camel_case(name): value for name, value in content.items()}
             yield from _CLASSES.get(class_name, _unknown)(fields, place)
-    except (
-        AttributeError,
-        KeyError,
-        OverflowError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except MALFORMED as error:
         subject = f"feature {place.key!r}" if place.path else "the outermost feature"
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         if strict or not place.path:
@@ -85,14 +83,14 @@ def _leaves(node: Any, place: Leaf, strict: bool) -> Iterator[Leaf]:
         yield replace(place, class_name=f"{place.class_name or 'unreadable'}: {reason}")
 
 
-def _unwrap(node: Any) -> tuple[str, _Content, bool]:
+def unwrap(node: Any) -> tuple[str, _Content, bool]:
     """The class, its content, and whether that is a protobuf message as JSON."""
     if not isinstance(node, dict):
         raise ValueError("it is not a JSON object")
     if "type" in node:
         name, content, is_proto = node["type"], node["content"], bool(node.get("proto_cls"))
     else:
-        node = {_camel_case(key): value for key, value in node.items()}
+        node = {camel_case(key): value for key, value in node.items()}
         name, is_proto = node["pythonClassName"], "jsonFeature" not in node
         found: Any = next((node[key] for key in _CONTENT_KEYS if key in node), {})
         content = found if is_proto else node["jsonFeature"].get("json", {})
@@ -100,7 +98,7 @@ def _unwrap(node: Any) -> tuple[str, _Content, bool]:
     return name.rpartition(".")[2], content, is_proto
 
 
-def _camel_case(name: str) -> str:
+def camel_case(name: str) -> str:
     return re.sub(r"_([a-z])", lambda match: match[1].upper(), name)
 
 
@@ -184,6 +182,7 @@ def _image(content: _Content, place: Leaf, role: Role = "image") -> Iterator[Lea
         raise ValueError(f"an image cannot have {shape[-1]} channels")
     # TensorFlow takes 0 channels to mean as many as the file has.
     shape = (*shape[:-1], shape[-1] or None)
+    place = replace(place, is_jpeg=content.get("encodingFormat") == "jpeg")
     yield replace(place, role=role, dtype=dtype, shape=shape, encoding="image")
 
 

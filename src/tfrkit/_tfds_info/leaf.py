@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
+LABELS_SUFFIX = ".labels.txt"
+
 Shape: TypeAlias = tuple[int | None, ...]
 Role: TypeAlias = Literal["tensor", "text", "image", "video", "audio", "box", "label", "unknown"]
 
@@ -37,6 +39,8 @@ class Leaf:
     sample_rate: int | None = None
     # TFDS's name for the order of the four numbers: REL_YXYX, REL_XYXY, YXYX, XYXY or XYWH.
     box_format: str | None = None
+    # How pixels are to be encoded. The files that are stored may be of any format.
+    is_jpeg: bool = False
 
     @cached_property
     def key(self) -> str:
@@ -66,4 +70,9 @@ class Leaf:
 
     @property
     def labels_name(self) -> str:
-        return "-".join(name.replace("/", ".") for name in self.path) + ".labels.txt"
+        return file_stem(self.path) + LABELS_SUFFIX
+
+
+def file_stem(path: tuple[str, ...]) -> str:
+    """How the names of a feature's own files start."""
+    return "-".join(name.replace("/", ".") for name in path)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
 from tfrkit._errors import UsageError
 from tfrkit._framing.frame import FRAMING_BYTES
@@ -12,7 +10,7 @@ from tfrkit._framing.sink import RecordSink
 from tfrkit._storage.base import File
 from tfrkit._storage.inputs import Inputs
 from tfrkit._storage.outputs import OutputFolder
-from tfrkit._tfds_info.info import INFO_NAME
+from tfrkit._tfds_info.info import INFO_NAME, DatasetInfo
 
 
 def check_whole_splits(inputs: Inputs) -> None:
@@ -34,27 +32,19 @@ def copy_metadata(inputs: Inputs, written: Sequence[RecordSink], folder: OutputF
     splits: dict[str | None, list[RecordSink]] = {name: [] for name in inputs.tfds.splits}
     for shard, file in zip(inputs.shards, written, strict=True):
         splits[shard.split].append(file)
+    info = _recounted(inputs.tfds.info, splits)
     shard_names = {name for split in inputs.tfds.info.splits.values() for name in split.shard_names}
     for name, entry in sorted(inputs.tfds.store.list(inputs.tfds.path).items()):
         describes_old_bytes = name.startswith(".") or name.endswith(".idx")
         if isinstance(entry, File) and name not in shard_names and not describes_old_bytes:
-            blocks = [_recounted(entry.read(), splits)] if name == INFO_NAME else entry.blocks()
+            blocks = [info.text] if name == INFO_NAME else entry.blocks()
             with folder.open(name) as sink:
                 sink.writelines(blocks)
 
 
-def _recounted(info: bytes, splits: dict[str | None, list[RecordSink]]) -> bytes:
-    document = json.loads(info)
-    document["splits"] = [split for split in document["splits"] if split["name"] in splits]
-    for split in document["splits"]:
-        files = splits[split["name"]]
-        payload_bytes = sum(file.nbytes - FRAMING_BYTES * file.records for file in files)
-        _update(split, ("shardLengths", "shard_lengths"), [str(file.records) for file in files])
-        _update(split, ("numBytes", "num_bytes"), str(payload_bytes))
-        records = str(sum(file.records for file in files))
-        _update(split.get("statistics") or {}, ("numExamples", "num_examples"), records)
-    return json.dumps(document, indent=2).encode() + b"\n"
-
-
-def _update(message: dict[str, Any], spellings: tuple[str, ...], value: object) -> None:
-    message.update({key: value for key in spellings if key in message})
+def _recounted(info: DatasetInfo, splits: dict[str | None, list[RecordSink]]) -> DatasetInfo:
+    info = info.without(*(name for name in info.splits if name not in splits))
+    for name in info.splits:
+        payload_bytes = sum(file.nbytes - FRAMING_BYTES * file.records for file in splits[name])
+        info = info.with_split(name, [file.records for file in splits[name]], payload_bytes)
+    return info

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
-from tfrkit._errors import DataError, counted
+from tfrkit._errors import counted
 from tfrkit._native import Chunk
 from tfrkit._parse.spec import DTYPES, FixedLenFeature
 from tfrkit._schema.schema import FeatureSchema, Schema
@@ -20,9 +20,11 @@ from tfrkit._storage.base import join
 from tfrkit._storage.inputs import Inputs
 from tfrkit._storage.tfds_folder import TfdsFolder
 from tfrkit._tfds_info.features import FEATURES_NAME, parse_features
+from tfrkit._tfds_info.labels import parse_labels
 from tfrkit._tfds_info.leaf import Leaf, Level, Shape
 from tfrkit.tfds._encodings import decoded_shape
 from tfrkit.tfds._example_spec import stored_tensors, to_example_spec
+from tfrkit.tfds._features import folder_features
 from tfrkit.tfds._values import MisfitError, shape_text, unpack
 
 
@@ -59,6 +61,11 @@ class Declared:
         self.steps = _find_steps(self.leaves)
         self.step_keys = [key for key, leaf in self.stored.items() if self.is_step(leaf)]
 
+    @property
+    def features(self) -> Any:
+        """The tree that `tfds.Writer` takes. Each is a new one, which the caller may change."""
+        return folder_features(self.folder)
+
     def is_step(self, leaf: Leaf) -> bool:
         return leaf.levels[:1] == (self.steps,)
 
@@ -67,16 +74,7 @@ class Declared:
         data = self.folder.read(leaf.labels_name) if leaf.has_classes else None
         if data is None:
             return None
-        path = join(self.folder.path, leaf.labels_name)
-        try:
-            lines = [line.decode("utf-8-sig") for line in data.splitlines()]
-        except UnicodeDecodeError as error:
-            raise DataError(f"not UTF-8 text ({error})", path) from error
-        names = [line.strip() for line in lines if line.strip()]
-        if leaf.class_count not in (None, len(names)):
-            held = counted(len(names), "name")
-            raise DataError(f"holds {held}, but features.json declares {leaf.class_count:,}", path)
-        return names
+        return parse_labels(data, leaf.class_count, join(self.folder.path, leaf.labels_name))
 
     def tree_lines(self) -> list[str]:
         """For `tfr schema`. Names are as stored, so they may hold control characters."""
