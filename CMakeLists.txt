@@ -10,7 +10,7 @@ option(TFRKIT_WERROR "Treat warnings as errors" OFF)
 option(TFRKIT_FUZZ "Build the fuzzers under sanitizers, and not the Python module" OFF)
 set(warnings -Wall -Wextra $<$<BOOL:${TFRKIT_WERROR}>:-Werror>)
 
-file(GLOB core_sources CONFIGURE_DEPENDS native/core/*.cc)
+file(GLOB core_sources CONFIGURE_DEPENDS native/core/*.cc native/messages/*.cc)
 add_library(tfrkit_core STATIC ${core_sources})
 target_include_directories(tfrkit_core PUBLIC native)
 target_compile_options(tfrkit_core PRIVATE ${warnings})

@@ -64,16 +64,20 @@ size_t CountState(nb::handle self, size_t index, uint8_t state) {
   return std::count(states.as<uint8_t>(), states.as<uint8_t>() + states.size(), state);
 }
 
-nb::capsule ToCapsule(const SharedColumns& columns) {
+nb::capsule ArrowArrayOf(const SharedColumns& columns) {
   if (columns.parser) throw nb::value_error("these columns are not for Arrow");
-  return {new ArrowArray(ExportColumns(columns.decoded)), "arrow_array", [](void* held) noexcept {
+  return ToCapsule(ExportColumns(columns.decoded));
+}
+
+}  // namespace
+
+nb::capsule ToCapsule(const ArrowArray& exported) {
+  return {new ArrowArray(exported), "arrow_array", [](void* held) noexcept {
             auto* array = static_cast<ArrowArray*>(held);
             if (array->release != nullptr) array->release(array);
             delete array;
           }};
 }
-
-}  // namespace
 
 void BindColumns(nb::module_& module) {
   nb::class_<SharedColumns>(module, "Columns")
@@ -83,7 +87,7 @@ void BindColumns(nb::module_& module) {
       .def("row_splits", Share<&Column::row_splits, NPY_INT32, int32_t>)
       .def("step_splits", Share<&Column::step_splits, NPY_INT32, int32_t>)
       .def("values", ValuesArray)
-      .def("arrow_array", ToCapsule);
+      .def("arrow_array", ArrowArrayOf);
 }
 
 }  // namespace tfrkit

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "bindings/python.h"
+#include "core/arrow_abi.h"
 #include "core/columns.h"
 
 namespace tfrkit {
@@ -14,5 +15,8 @@ struct SharedColumns {
   nb::object chunk;
   std::shared_ptr<Parser> parser;
 };
+
+// An `arrow_array` capsule, which takes the array over.
+nb::capsule ToCapsule(const ArrowArray& exported);
 
 }  // namespace tfrkit

@@ -39,5 +39,6 @@ NB_MODULE(_native, module) {
   BindRows(module);
   BindColumns(module);
   BindDecoder(module);
+  BindMessageDecoder(module);
   BindEncoder(module);
 }

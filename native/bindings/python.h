@@ -65,6 +65,7 @@ void BindWireFields(nb::module_& module);
 void BindRows(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindDecoder(nb::module_& module);
+void BindMessageDecoder(nb::module_& module);
 void BindEncoder(nb::module_& module);
 
 }  // namespace tfrkit

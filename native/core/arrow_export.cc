@@ -7,17 +7,11 @@ namespace {
 
 // What one exported array owns. A consumer may move a child out and release it on its own.
 struct Node {
-  std::shared_ptr<const Columns> columns;
+  std::shared_ptr<const void> owner;
   Buffer validity;
   std::vector<const void*> buffers;
-  std::vector<ArrowArray> children;
+  ArrowArrays children;
   std::vector<ArrowArray*> child_pointers;
-
-  ~Node() {
-    for (ArrowArray& child : children) {
-      if (child.release != nullptr) child.release(&child);
-    }
-  }
 };
 
 void Release(ArrowArray* array) {
@@ -30,12 +24,12 @@ class Exporter {
   explicit Exporter(const std::shared_ptr<const Columns>& columns) : columns_(columns) {}
 
   ArrowArray Struct() const {
-    std::vector<ArrowArray> children;
+    ArrowArrays children;
     for (const Column& column : columns_->columns) {
-      children.push_back(column.spec.is_list
-                             ? List(column.states, column.row_splits,
-                                    Features(column, column.step_states, column.step_splits))
-                             : Features(column, column.states, column.row_splits));
+      children.Add(column.spec.is_list
+                       ? List(column.states, column.row_splits,
+                              Features(column, column.step_states, column.step_splits))
+                       : Features(column, column.states, column.row_splits));
     }
     return Array(columns_->rows, 0, {nullptr}, std::move(children));
   }
@@ -62,31 +56,44 @@ class Exporter {
       }
       validity.Push(bits);
     }
-    ArrowArray list = Array(length, nulls, {validity.data(), splits.data()}, {items});
+    ArrowArrays children;
+    children.Add(items);
+    ArrowArray list = Array(length, nulls, {validity.data(), splits.data()}, std::move(children));
     static_cast<Node*>(list.private_data)->validity = std::move(validity);
     return list;
   }
 
   ArrowArray Array(size_t length, size_t nulls, std::vector<const void*> buffers,
-                   std::vector<ArrowArray> children = {}) const {
-    auto* node = new Node{columns_, {}, std::move(buffers), std::move(children), {}};
-    for (ArrowArray& child : node->children) node->child_pointers.push_back(&child);
-    ArrowArray array{};
-    array.length = length;
-    array.null_count = nulls;
-    array.n_buffers = node->buffers.size();
-    array.buffers = node->buffers.data();
-    array.n_children = node->children.size();
-    array.children = node->child_pointers.data();
-    array.release = Release;
-    array.private_data = node;
-    return array;
+                   ArrowArrays children = {}) const {
+    return MakeArrowArray(columns_, length, nulls, std::move(buffers), std::move(children));
   }
 
   const std::shared_ptr<const Columns>& columns_;
 };
 
 }  // namespace
+
+ArrowArrays::~ArrowArrays() {
+  for (ArrowArray& array : arrays) {
+    if (array.release != nullptr) array.release(&array);
+  }
+}
+
+ArrowArray MakeArrowArray(std::shared_ptr<const void> owner, size_t length, size_t nulls,
+                          std::vector<const void*> buffers, ArrowArrays children) {
+  auto* node = new Node{std::move(owner), {}, std::move(buffers), std::move(children), {}};
+  for (ArrowArray& child : node->children.arrays) node->child_pointers.push_back(&child);
+  ArrowArray array{};
+  array.length = length;
+  array.null_count = nulls;
+  array.n_buffers = node->buffers.size();
+  array.buffers = node->buffers.data();
+  array.n_children = node->child_pointers.size();
+  array.children = node->child_pointers.data();
+  array.release = Release;
+  array.private_data = node;
+  return array;
+}
 
 ArrowArray ExportColumns(const std::shared_ptr<const Columns>& columns) {
   return Exporter(columns).Struct();

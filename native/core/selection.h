@@ -16,6 +16,8 @@ class Selection {
       : patterns_(std::move(patterns)), matched_(patterns_.size()) {}
   Selection(const Selection&) = delete;
 
+  const std::vector<std::string>& patterns() const { return patterns_; }
+
   bool Matches(ByteView name) const;
 
   // The patterns that no name has matched so far.

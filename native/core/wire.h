@@ -33,6 +33,7 @@ class WireReader {
   explicit WireReader(ByteView bytes) : at_(bytes.data()), end_(End(bytes)) {}
 
   bool done() const { return at_ == end_; }
+  ByteView rest() const { return Between(at_, end_); }
 
   // Bits past the 64th are dropped.
   TFRKIT_INLINE uint64_t Varint(size_t most_bytes = kMaxVarintBytes) {

@@ -79,6 +79,38 @@ class Chunk:
 def wire_fields(payload: bytes) -> list[tuple[int, int, Any]]:
     """Each field's number, wire type, and unsigned number, bytes or (for a group) fields."""
 
+def json_floats(packed: bytes) -> str:
+    """Float32s as a message's JSON has them, with commas between."""
+
+def patterns_of(selection: Selection) -> list[str]: ...
+
+@final
+class Plan:
+    """What to decode of a message: `_records.messages.plans` makes these."""
+
+    def __init__(self, types: list[list[Any]], enums: list[list[tuple[int, str]]]) -> None: ...
+
+@final
+class MessageDecoder:
+    """Decodes chunks of any message by a plan, on any number of threads at once.
+
+    A strict one refuses unknown fields. The other kind remembers the first.
+    """
+
+    def __init__(self, *, strict: bool) -> None: ...
+    def unknown_field(self) -> tuple[Any, int, int | None] | None: ...
+    def check(self, plan: Plan, chunk: Chunk) -> None: ...
+    def json(
+        self, plan: Plan, chunk: Chunk
+    ) -> tuple[memoryview, list[tuple[int, int, int, bytes]]]:
+        """Lines, and for each hole in them its offset, record, field and serialized value."""
+    def rows(self, plan: Plan, chunk: Chunk) -> Iterator[dict[str, Any]]:
+        """Checks at once, and makes each row's objects when it is asked for."""
+    def project(self, plan: Plan, chunk: Chunk) -> Chunk:
+        """The records as protobuf would write them, with no hidden or unknown field."""
+    def arrow_array(self, plan: Plan, chunk: Chunk) -> object:
+        """An `arrow_array` capsule of a struct. Only opaque fields may make the plan recursive."""
+
 # Example and SequenceExample
 
 @final
@@ -141,9 +173,8 @@ class Tally:
     min_steps: int | None
     max_steps: int | None
     kinds: dict[_Kind, int]  # the index of the first record with each kind
-    text_values: int  # these three leave out the empty values
-    image_values: int
-    other_values: int
+    text_values: int  # these two leave out the empty values
+    binary_heads: bytes  # the first 20 bytes of each value that is not UTF-8, padded with 0xFF
 
 @final
 class Columns:

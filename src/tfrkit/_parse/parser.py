@@ -16,9 +16,9 @@ from tfrkit._native import Chunk
 from tfrkit._parse.encoded import decoded, values_in_record
 from tfrkit._parse.ragged import divide
 from tfrkit._parse.shaping import StoredColumn, shaped
-from tfrkit._parse.spec import EncodedFeature, FixedLenSequenceFeature, no_features
+from tfrkit._parse.spec import DTYPES, EncodedFeature, FixedLenSequenceFeature, no_features
 from tfrkit._parse.spec_entries import Entry, entries_of
-from tfrkit._records.base import FeatureType, Kind, RecordType
+from tfrkit._records.base import FeatureType, PathType, RecordType
 from tfrkit._records.example import SequenceExample
 
 Batch = dict[str, Any]
@@ -31,18 +31,25 @@ class Parser:
     """A spec, checked against a record type. It can be pickled, and used on many threads."""
 
     def __init__(self, spec: Mapping[str, Any], record_type: RecordType) -> None:
-        if not isinstance(record_type, FeatureType):
+        if not isinstance(record_type, FeatureType | PathType):
             raise no_features(record_type.name)
-        self._sequence = _is_for_sequences(spec, record_type)
-        self._entries = _sequence_entries(spec) if self._sequence else entries_of(spec)
+        by_path = isinstance(record_type, PathType)
+        self._sequence = isinstance(record_type, FeatureType) and _is_for_sequences(
+            spec, record_type
+        )
+        self._entries = (
+            _sequence_entries(spec) if self._sequence else entries_of(spec, any_dtype=by_path)
+        )
         if not self._entries:
             raise UsageError("the spec names no feature.")
         self._wanted = _wanted(self._entries)
         self._numbers = {column[:2]: number for number, column in enumerate(self._wanted)}
-        selection = record_type.reading.selection
-        for key, _, _ in self._wanted:
-            if selection and not selection.matches(key):
-                raise UsageError(f"the spec reads {key!r}, which select leaves out.")
+        if by_path:
+            self._columns(record_type, Chunk([]))  # This refuses a path that cannot be read.
+        elif selection := record_type.reading.selection:
+            for key, _, _ in self._wanted:
+                if not selection.matches(key):
+                    raise UsageError(f"the spec reads {key!r}, which select leaves out.")
 
     @property
     def cells(self) -> int:
@@ -54,12 +61,7 @@ class Parser:
 
     def batches(self, record_type: RecordType, chunk: Chunk, batch_size: int) -> list[Batch]:
         """Every batch but the last is full. A record that does not fit raises `BadRecord`."""
-        assert isinstance(record_type, FeatureType)
-        if self._sequence and not record_type.sequence:
-            record_type = SequenceExample(record_type.reading)
-        columns = record_type.decoder.columns(
-            record_type.examples(chunk), self._wanted, closed=False
-        )
+        columns = self._columns(record_type, chunk)
         bounds = [*range(0, len(chunk), batch_size), len(chunk)]
         count = len(bounds) - 1
         source = StoredColumn(columns, self._numbers, self._sequence)
@@ -77,6 +79,15 @@ class Parser:
             groups[_GROUPS[entry.is_list]][entry.name] = parts
         batches = {name: _by_batch(group, count) for name, group in groups.items()}
         return _by_batch(batches, count) if self._sequence else batches["context"]
+
+    def _columns(self, record_type: RecordType, chunk: Chunk) -> Any:
+        if isinstance(record_type, PathType):
+            paths = tuple((key, DTYPES.get(kind, kind)) for key, _, kind in self._wanted)
+            return record_type.path_columns(chunk, paths)
+        assert isinstance(record_type, FeatureType)
+        if self._sequence and not record_type.sequence:
+            record_type = SequenceExample(record_type.reading)
+        return record_type.decoder.columns(record_type.examples(chunk), self._wanted, closed=False)
 
 
 def _is_for_sequences(spec: object, record_type: FeatureType) -> bool:
@@ -104,8 +115,8 @@ def _sequence_entries(spec: Mapping[str, Any]) -> list[Entry]:
     return entries
 
 
-def _wanted(entries: list[Entry]) -> list[tuple[str, bool, Kind]]:
-    kinds: dict[tuple[str, bool], Kind] = {}
+def _wanted(entries: list[Entry]) -> list[tuple[str, bool, Any]]:
+    kinds: dict[tuple[str, bool], Any] = {}
     for entry in entries:
         for key, kind in entry.stored():
             if (other := kinds.setdefault((key, entry.is_list), kind)) != kind:

@@ -50,22 +50,25 @@ class Entry:
         value_key = getattr(self.feature, "value_key", None)
         return self.name if value_key is None else str(value_key)
 
-    def stored(self) -> Iterator[tuple[str, Kind]]:
-        """Every stored feature that it reads."""
+    def stored(self) -> Iterator[tuple[str, Kind | np.dtype[Any]]]:
+        """Every stored feature that it reads, and its kind, or a dtype that only messages have."""
         feature = self.feature
-        yield self.key, "bytes" if isinstance(feature, EncodedFeature) else _KINDS[feature.dtype]
+        dtype = DTYPES["bytes"] if isinstance(feature, EncodedFeature) else feature.dtype
+        yield self.key, _KINDS.get(dtype, dtype)
         for partition in getattr(feature, "partitions", ()):
             if not isinstance(partition, RaggedFeature.UniformRowLength):
                 yield partition.key, "int64"
 
 
-def entries_of(spec: Mapping[str, Any], *, is_list: bool = False) -> list[Entry]:
+def entries_of(
+    spec: Mapping[str, Any], *, is_list: bool = False, any_dtype: bool = False
+) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for name, given in _flattened(spec, ""):
         try:
             if name in entries:
                 raise UsageError("it is named twice")
-            feature = _checked(_adopted(given, _FEATURES), is_list)
+            feature = _checked(_adopted(given, _FEATURES), is_list, any_dtype)
         except UsageError as error:
             raise UsageError(f"the spec of {name!r}: {error}.") from None
         entries[name] = Entry(name, feature, is_list)
@@ -97,12 +100,12 @@ def _adopted(given: Any, homes: Mapping[str, Any]) -> Any:
     raise UsageError(f"{given!r:.80} is none of {', '.join(homes)}")
 
 
-def _checked(feature: Feature, is_list: bool) -> Feature:
+def _checked(feature: Feature, is_list: bool, any_dtype: bool) -> Feature:
     if isinstance(feature, ImageFeature):
         return _checked_image(feature)
     if isinstance(feature, EncodedFeature):
         return _checked_array(feature)
-    if feature.dtype not in _KINDS:
+    if feature.dtype not in _KINDS and not any_dtype:
         raise UsageError(
             f"records hold int64, float32 or string, not {type_name(feature.dtype)};"
             " parse one of those and convert the result"

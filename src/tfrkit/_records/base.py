@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from tfrkit._native import BadRecord
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    import numpy as np
     import pyarrow as pa
+    from numpy.typing import NDArray
 
     from tfrkit._native import Chunk, Decoder, Selection
 
 Row = dict[str, Any]
 Kind = Literal["bytes", "float", "int64"]
+# Paths into a message, each with the dtype that its values are to have.
+Wanted = tuple[tuple[str, "np.dtype[Any]"], ...]
 
 
 class Overfull(BadRecord):
@@ -90,6 +94,9 @@ class FeatureType(RecordType):
 class StructType(RecordType):
     """Records whose columns follow from a definition, with no pass over the data."""
 
+    def is_selected(self, name: str) -> bool:
+        return self.reading.selection is None or self.reading.selection.matches(name)
+
     @abstractmethod
     def arrow_schema(self) -> pa.Schema:
         """The selected columns, in name order."""
@@ -97,3 +104,19 @@ class StructType(RecordType):
     @abstractmethod
     def batch(self, chunk: Chunk) -> pa.RecordBatch:
         """One row for each record."""
+
+
+class PathColumns(Protocol):
+    """What a parse spec needs of `_native.Columns`."""
+
+    def states(self, column: int) -> NDArray[np.uint8]: ...
+    def row_splits(self, column: int) -> NDArray[np.int32]: ...
+    def values(self, column: int) -> NDArray[Any]: ...
+
+
+class PathType(StructType):
+    """Records into which a parse spec can reach by paths."""
+
+    @abstractmethod
+    def path_columns(self, chunk: Chunk, wanted: Wanted) -> PathColumns:
+        """Each record's values at each path, flat. What cannot be read so is a `UsageError`."""

@@ -14,6 +14,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
 
 from tfrkit._errors import DataError
+from tfrkit._records.dialects import Dialect, Rule
 
 # These classes are made at run time, so a type checker cannot know their fields.
 Message: TypeAlias = Any
@@ -31,41 +32,43 @@ class Misfit(DataError):
 class Definitions:
     """A set of .proto files.
 
-    Its messages hold each map as a list of entries, because the library's maps forget the order
-    of their keys, and drop an entry that has an unknown field.
+    The descriptors of `standard_pool` are as the files give them. The objects of a `message_class`
+    hold each map as a list of entries, because the library's maps forget the order of their keys,
+    and drop an entry that has an unknown field.
     """
 
     def __init__(self, files: Iterable[FileDescriptorProto]) -> None:
         self.standard_pool: Any = DescriptorPool()
         self._pool: Any = DescriptorPool()
-        self._map_entries: set[str] = set()
+        self._files: dict[str, FileDescriptorProto] = {}
+        self._dialects: dict[str, Dialect] = {}
         for file in _imports_first({file.name: file for file in files}):
             self.standard_pool.AddSerializedFile(file.SerializeToString())
-            self._unmark_maps(file.package, file.message_type)
+            self._files[file.name] = file
+            _unmark_maps(file.message_type)
             self._pool.AddSerializedFile(file.SerializeToString())
 
-    def _unmark_maps(self, scope: str, messages: Iterable[DescriptorProto]) -> None:
-        for message in messages:
-            name = f"{scope}.{message.name}".removeprefix(".")
-            if message.options.map_entry:
-                message.options.map_entry = False
-                self._map_entries.add(name)
-            self._unmark_maps(name, message.nested_type)
-
     def message_class(self, name: str) -> type[Message]:
-        return _class_of(self._pool.FindMessageTypeByName(name))
+        return class_of(self._pool.FindMessageTypeByName(name))
 
-    def fields(self, descriptor: Descriptor) -> list[Field]:
-        """A message's own fields, and its extensions."""
-        return [*descriptor.fields, *self._pool.FindAllExtensions(descriptor)]
-
-    def is_map(self, field: Field) -> bool:
-        return field.message_type is not None and field.message_type.full_name in self._map_entries
+    def follows(self, descriptor: Field | Descriptor, rule: Rule) -> bool:
+        """Whether a rule holds for a field, or for an enum."""
+        name = descriptor.file.name
+        if name not in self._dialects:
+            self._dialects[name] = Dialect(self._files[name])
+        return self._dialects[name].holds(rule, descriptor.full_name)
 
     def standard(self, message: Message) -> Message:
         """A copy with true maps, for the library's own printers."""
         descriptor = self.standard_pool.FindMessageTypeByName(message.DESCRIPTOR.full_name)
-        return _class_of(descriptor).FromString(message.SerializePartialToString())
+        return class_of(descriptor).FromString(message.SerializePartialToString())
+
+
+def _unmark_maps(messages: Iterable[DescriptorProto]) -> None:
+    for message in messages:
+        if message.options.map_entry:
+            message.options.map_entry = False
+        _unmark_maps(message.nested_type)
 
 
 @functools.cache
@@ -73,7 +76,7 @@ def _old_factory(pool: DescriptorPool) -> Any:
     return message_factory.MessageFactory(pool)
 
 
-def _class_of(descriptor: Descriptor) -> type[Message]:
+def class_of(descriptor: Descriptor) -> type[Message]:
     if hasattr(message_factory, "GetMessageClass"):  # From protobuf 4.22.
         return message_factory.GetMessageClass(descriptor)
     message_class: type[Message] = _old_factory(descriptor.file.pool).GetPrototype(descriptor)
@@ -129,6 +132,16 @@ def drop_unknown_fields(message: Message) -> bool:
     size = len(message.SerializePartialToString())
     message.DiscardUnknownFields()
     return len(message.SerializePartialToString()) != size
+
+
+def fields_of(descriptor: Descriptor) -> list[Field]:
+    """A message's own fields, and its extensions."""
+    return [*descriptor.fields, *descriptor.file.pool.FindAllExtensions(descriptor)]
+
+
+def is_map(field: Field) -> bool:
+    """For a field from a `standard_pool`."""
+    return field.message_type is not None and field.message_type.GetOptions().map_entry
 
 
 def is_repeated(field: Field) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tfrkit._errors import DataError
@@ -20,16 +21,30 @@ T = TypeVar("T")
 _BLAME: dict[type, type[BadRecord]] = {Misfit: WrongType, NoRoomError: Overfull}
 
 
-def each(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
-    """Converts one item for each record, and blames a `DataError` on that record."""
+def each(
+    items: Iterable[Any], convert: Callable[[Any], T], records: Sequence[int] | None = None
+) -> list[T]:
+    """Converts each item, and blames a `DataError` on its record: the next, or from `records`."""
     results: list[T] = []
     try:
         with shared_fill_limit():
             for item in items:
                 results.append(convert(item))
     except DataError as error:
-        raise _BLAME.get(type(error), BadRecord)(len(results), error.cause) from None
+        record = len(results) if records is None else records[len(results)]
+        raise _BLAME.get(type(error), BadRecord)(record, error.cause) from None
     return results
+
+
+@contextmanager
+def within_record() -> Iterator[None]:
+    """Around work on a chunk of one record's parts, so that `each` blames the whole record."""
+    try:
+        yield
+    except Overfull as error:
+        raise NoRoomError(error.args[1]) from None
+    except BadRecord as error:
+        raise DataError(error.args[1]) from None
 
 
 def joined(lines: Iterable[str]) -> bytes:
@@ -57,16 +72,13 @@ class RecordByRecord(StructType, Generic[T]):
         """The record as pyarrow takes it for `arrow_schema`."""
         return self.row(record)
 
-    def is_selected(self, name: str) -> bool:
-        return self.reading.selection is None or self.reading.selection.matches(name)
-
     def selected(self, members: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in members.items() if self.is_selected(name)}
 
     def check(self, chunk: Chunk) -> None:
         each(self.decoded(chunk), lambda _: None)
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
         if printing.text:
             return joined(each(self.decoded(chunk), self.text))
         return joined(each(self.decoded(chunk), lambda record: self.json(record, printing)))

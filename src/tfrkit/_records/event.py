@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfrkit._native import Chunk
-from tfrkit._records.base import Printing, Row
+from tfrkit._records.base import Printing
 from tfrkit._records.definitions import Message
 from tfrkit._records.each_record import each, joined
-from tfrkit._records.json_text import json_double, json_string
+from tfrkit._records.json_text import json_base64, json_double, json_float, json_string
 from tfrkit._records.message import KnownMessage
-from tfrkit._records.tensor_codec import is_supported, to_array
+from tfrkit._records.messages.picks import picked
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from tfrkit._records.messages.columns import MessageColumns
 
 _VERSION_PREFIX = "brain.Event:"
 _YEAR_2001, _YEAR_2286 = 1e9, 1e10
@@ -35,7 +39,7 @@ class Event(KnownMessage):
         holds_message = kind not in (None, "graph_def", "meta_graph_def")
         return holds_message and _YEAR_2001 < message.wall_time < _YEAR_2286
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
         if printing.text or not printing.flat:
             return super().lines(chunk, printing)
         return b"".join(each(self.decoded(chunk), lambda event: joined(self._flat_lines(event))))
@@ -54,36 +58,40 @@ class Event(KnownMessage):
     def _value_json(self, value: Message) -> str:
         if (kind := value.WhichOneof("value")) is None:
             return "null"
-        field = value.DESCRIPTOR.fields_by_name[kind]
-        return self.decoding_printer.value(field, getattr(value, kind))
+        held = getattr(value, kind)
+        if isinstance(held, float | bytes):
+            return json_float(held) if isinstance(held, float) else json_base64(held)
+        descriptor = self.definitions.standard_pool.FindMessageTypeByName(held.DESCRIPTOR.full_name)
+        return self.decoding_printer.parts(descriptor, None, [held.SerializeToString()])[:-1]
 
     def arrow_schema(self) -> pa.Schema:
         """The message's columns and `scalars`, which is the same for old and new summaries."""
         import pyarrow as pa
 
-        columns = list(super().arrow_schema())
-        if self.is_selected("scalars"):
-            scalar = pa.struct({"tag": pa.string(), "value": pa.float64()})
-            columns.append(pa.field("scalars", pa.list_(scalar)))
-        return pa.schema(sorted(columns, key=lambda column: column.name))
+        from tfrkit._records.event_scalars import SCALARS
 
-    def cells(self, record: Message) -> Row:
-        cells = super().cells(record)
-        if self.is_selected("scalars"):
-            numbers = ((_tag(value), _scalar(value)) for value in record.summary.value)
-            cells["scalars"] = [(tag, number) for tag, number in numbers if number is not None]
-        return cells
+        schema = super().arrow_schema()
+        if not self.is_selected("scalars"):
+            return schema
+        return schema.insert(bisect(schema.names, "scalars"), pa.field("scalars", SCALARS))
+
+    def batch(self, chunk: Chunk) -> pa.RecordBatch:
+        from tfrkit._records.event_scalars import scalars_of
+
+        batch = super().batch(chunk)
+        if not self.is_selected("scalars"):
+            return batch
+        scalars = scalars_of(self._summaries.batch(self.decoder, chunk))
+        return batch.add_column(bisect(batch.schema.names, "scalars"), "scalars", scalars)
+
+    @cached_property
+    def _summaries(self) -> MessageColumns:
+        from tfrkit._records.event_scalars import PATHS
+        from tfrkit._records.messages.columns import MessageColumns
+
+        return MessageColumns(self.definitions, self.descriptor, picked(self.descriptor, PATHS))
 
 
 def _tag(value: Message) -> str:
     """The first tensor summaries had a node's name instead of a tag."""
     return str(value.tag or value.node_name)
-
-
-def _scalar(value: Message) -> float | None:
-    if value.HasField("simple_value"):
-        return float(value.simple_value)
-    if not is_supported(value.tensor) or value.tensor.tensor_shape.dim:
-        return None
-    array = to_array(value.tensor)
-    return None if array.dtype.kind in "Oc" else float(array)

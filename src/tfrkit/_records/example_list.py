@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tfrkit._errors import DataError
-from tfrkit._native import BadRecord, Chunk
-from tfrkit._records.base import Overfull, Printing, Reading
+from tfrkit._native import Chunk
+from tfrkit._records.base import Printing, Reading
 from tfrkit._records.definitions import Message
+from tfrkit._records.each_record import each, joined, within_record
 from tfrkit._records.example import Example
-from tfrkit._records.fill import NoRoomError
 from tfrkit._records.json_text import json_list, json_object
 from tfrkit._records.message import KnownMessage
+from tfrkit._records.messages.picks import member
 
 
 class ExampleList(KnownMessage):
@@ -26,18 +26,18 @@ class ExampleList(KnownMessage):
             entry.value.WhichOneof("kind") for entry in message.context.features.feature
         )
 
-    def json(self, record: Message, printing: Printing) -> str:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+        if printing.text:
+            return super().lines(chunk, printing)
+        lists = self.decoded(chunk, self.picks)
+        return joined(each(lists, lambda record: self._json(record, printing)))
+
+    def _json(self, record: Message, printing: Printing) -> str:
         """Prints the Examples inside as those of an Example file are printed."""
-        self.narrowed(record)
-        has_context = record.HasField("context")
-        inner = [*record.examples, record.context]
-        chunk = Chunk([example.SerializeToString() for example in inner])
-        try:
+        chunk = Chunk([inner.SerializeToString() for inner in (*record.examples, record.context)])
+        with within_record():
             printed = bytes(self._examples.lines(chunk, printing))
-        except Overfull as error:
-            raise NoRoomError(error.args[1]) from None
-        except BadRecord as error:
-            raise DataError(error.args[1]) from None
         *examples, context, _ = printed.decode().split("\n")
-        members = [("examples", json_list(examples))] if self.is_selected("examples") else []
-        return json_object([*members, ("context", context)] if has_context else members)
+        has_examples = self.picks is None or member(self.picks, "examples")
+        members = [("examples", json_list(examples))] if has_examples else []
+        return json_object(members + [("context", context)] * record.HasField("context"))

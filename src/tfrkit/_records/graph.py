@@ -5,10 +5,11 @@ from __future__ import annotations
 from tfrkit._native import Chunk
 from tfrkit._records.base import Printing, Reading
 from tfrkit._records.definitions import Message
-from tfrkit._records.each_record import each, joined
+from tfrkit._records.each_record import each
 from tfrkit._records.json_text import json_plain, tensor_members
 from tfrkit._records.message import KnownMessage
-from tfrkit._records.message_json import JsonPrinter
+from tfrkit._records.messages.picks import member
+from tfrkit._records.messages.printing import JsonPrinter
 
 
 class Graph(KnownMessage):
@@ -34,12 +35,18 @@ class Graph(KnownMessage):
             node.attr or node.op in _BARE_OPS or names.intersection(node.input) for node in nodes
         )
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
         if printing.text or not printing.flat:
             return super().lines(chunk, printing)
         printer = self.decoding_printer if printing.tensors else self.printer
-        graphs = map(self.narrowed, self.decoded(chunk))
-        return b"".join(each(graphs, lambda graph: joined(map(printer.message, graph.node))))
+        descriptor = self.descriptor.fields_by_name["node"].message_type
+        nodes = member(self.picks or (), "node")
+
+        def node_lines(graph: Message) -> bytes:
+            payloads = [node.SerializeToString() for node in graph.node]
+            return printer.parts(descriptor, nodes.members if nodes else None, payloads).encode()
+
+        return b"".join(each(self.decoded(chunk, self.picks), node_lines))
 
 
 # The ops that a graph of one node without attributes is likely to have.

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfrkit._native import Chunk, Decoder
-from tfrkit._records.definitions import built_in
+from tfrkit._native import json_floats as packed_floats_json
 from tfrkit._records.fill import check_fill, claim_fill
+from tfrkit._records.type_names import type_name
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 _HIGH_CONTROLS = re.compile("[\x7f-\x9f]")
 _NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 _BLOCK = 1 << 16
-_WORTH_THE_CORE = 8
-_Example = built_in().message_class("tensorflow.Example")
-_DECODER = Decoder(sequence=False, strict=False, selection=None)
 _quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -63,18 +60,12 @@ def json_double(value: float) -> str:
 
 def json_float(value: float) -> str:
     """The shortest text that reads back as the same float32."""
-    return json_double(float(str(np.float32(value))))
+    return json_floats([value])
 
 
 def json_floats(values: Sequence[float]) -> str:
-    """Many float32s, with commas between. The core prints them far faster, as a feature."""
-    if len(values) >= _WORTH_THE_CORE:
-        example = _Example()
-        example.features.feature.add().value.float_list.value.extend(values)
-        line = str(_DECODER.json(Chunk([example.SerializeToString()]), flat=True), "ascii")
-        if "null" not in line:  # Its word for any float that is not finite.
-            return line[line.index("[") + 1 : line.rindex("]")]
-    return ",".join(map(json_float, values))
+    """Many float32s, with commas between."""
+    return packed_floats_json(np.asarray(values, np.float32).tobytes())
 
 
 def json_list(items: Iterable[str]) -> str:
@@ -136,8 +127,7 @@ def _rows(block: NDArray[Any], element: Callable[[Any], str]) -> str:
 
 def tensor_members(array: NDArray[Any]) -> dict[str, Any]:
     """A decoded tensor as rows and JSON give it."""
-    dtype = "string" if array.dtype == object else array.dtype.name
-    return {"dtype": dtype, "shape": list(array.shape), "values": array}
+    return {"dtype": type_name(array), "shape": list(array.shape), "values": array}
 
 
 def json_plain(value: Any) -> str:

@@ -3,105 +3,94 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._native import Chunk
-from tfrkit._records.base import Printing, Reading, Row
-from tfrkit._records.definitions import (
-    Definitions,
-    Field,
-    Message,
-    Misfit,
-    built_in,
-    decode,
-    drop_unknown_fields,
-    field_name,
-)
-from tfrkit._records.each_record import RecordByRecord, each
+from tfrkit._native import Chunk, MessageDecoder, Plan
+from tfrkit._records.base import PathColumns, PathType, Printing, Reading, Row, Wanted
+from tfrkit._records.definitions import Definitions, Message, built_in, decode, field_name
+from tfrkit._records.each_record import each, joined
 from tfrkit._records.json_text import nested_lists
-from tfrkit._records.message_json import JsonPrinter
-from tfrkit._records.message_rows import RowMaker
 from tfrkit._records.message_text import message_text
+from tfrkit._records.messages.picks import Picks, every_field, selected
+from tfrkit._records.messages.plans import planned
+from tfrkit._records.messages.printing import JsonPrinter
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from tfrkit._records.message_columns import Layout
+    from tfrkit._records.messages.columns import MessageColumns
+    from tfrkit._records.messages.paths import PathReader
 
 
-class MessageType(RecordByRecord[Message]):
-    """Any message. Its top-level fields are what a selection picks from."""
+class MessageType(PathType):
+    """Any message. A selection picks its fields by their paths."""
 
     def __init__(self, reading: Reading, definitions: Definitions, full_name: str) -> None:
         super().__init__(reading)
         self.definitions = definitions
+        self.descriptor = definitions.standard_pool.FindMessageTypeByName(full_name)
         self.message_class = definitions.message_class(full_name)
-        self.full_name = full_name
+        self.decoder = MessageDecoder(strict=reading.strict)
         self.printer = JsonPrinter(definitions)
         self.decoding_printer = JsonPrinter(definitions, nested_lists)
-        self._row_maker = RowMaker(definitions)
-        self._unknown_field: tuple[Any, int, int | None] | None = None
-        self._fields = sorted(definitions.fields(self.message_class.DESCRIPTOR), key=field_name)
+        self._path_readers: dict[Wanted, PathReader] = {}
 
     @cached_property
-    def _left_out(self) -> list[Field]:
+    def picks(self) -> Picks | None:
         # On first use, since asking the selection counts as a match for its patterns.
-        return [field for field in self._fields if not self.selects(field_name(field))]
+        selection = self.reading.selection
+        return None if selection is None else selected(self.descriptor, selection)
 
-    def selects(self, field: str) -> bool:
-        return self.is_selected(field)
+    def _plan(self, picks: Picks | None) -> Plan:
+        return planned(self.definitions, self.descriptor, picks).plan
 
-    def decoded(self, chunk: Chunk) -> Iterator[Message]:
-        for index, payload in enumerate(chunk.payloads()):
-            message = decode(self.message_class, payload)
-            if drop_unknown_fields(message):
-                if self.reading.strict:
-                    raise Misfit(f"it has a field that {self.full_name} does not")
-                self._unknown_field = self._unknown_field or chunk.place(index)
-            yield message
+    def check(self, chunk: Chunk) -> None:
+        self.decoder.check(self._plan(None), chunk)
 
     def unknown_field(self) -> tuple[Any, int, int | None] | None:
-        return self._unknown_field
+        return self.decoder.unknown_field()
 
-    def narrowed(self, message: Message) -> Message:
-        """Clears the fields that are not selected."""
-        for field in self._left_out:
-            if field.is_extension:
-                message.ClearExtension(field)
-            else:
-                message.ClearField(field.name)
-        return message
+    def decoded(self, chunk: Chunk, picks: Picks | None = None) -> Iterator[Message]:
+        """The records as the library's objects, for what the core does not do."""
+        known = self.decoder.project(self._plan(picks), chunk)
+        return (decode(self.message_class, known.payload(index)) for index in range(len(known)))
 
-    def json(self, record: Message, printing: Printing) -> str:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+        if printing.text:
+            return joined(each(self.decoded(chunk, self.picks), self.text))
         printer = self.decoding_printer if printing.tensors else self.printer
-        return printer.message(self.narrowed(record))
+        return printer.lines(self.decoder, self.descriptor, self.picks, chunk)
 
     def text(self, record: Message) -> str:
-        return message_text(self.definitions, self.narrowed(record))
+        return message_text(self.definitions, record)
 
-    def row(self, record: Message) -> Row:
-        row = self._row_maker.row(self.narrowed(record))
-        for field in self._left_out:
-            row.pop(field_name(field), None)
-        return row
+    def rows(self, chunk: Chunk) -> Iterable[Row]:
+        return self.decoder.rows(self._plan(self.picks), chunk)
 
     @cached_property
-    def _layout(self) -> Layout:
-        from tfrkit._records.message_columns import columns_layout
+    def _columns(self) -> MessageColumns:
+        from tfrkit._records.messages.columns import MessageColumns, unfolded
 
-        selected = [field for field in self._fields if field not in self._left_out]
-        return columns_layout(self.definitions, selected)
+        picks = every_field(self.descriptor) if self.picks is None else self.picks
+        in_order = tuple(sorted(picks, key=lambda pick: field_name(pick.field)))
+        opened = unfolded(in_order, (self.descriptor,))
+        return MessageColumns(self.definitions, self.descriptor, opened)
 
     def arrow_schema(self) -> pa.Schema:
-        import pyarrow as pa
+        return self._columns.schema
 
-        return pa.schema(self._layout.type)
+    def batch(self, chunk: Chunk) -> pa.RecordBatch:
+        return self._columns.batch(self.decoder, chunk)
 
-    def cells(self, record: Message) -> Row:
-        cells: Row = self._layout.convert(record)
-        return cells
+    def path_columns(self, chunk: Chunk, wanted: Wanted) -> PathColumns:
+        from tfrkit._records.messages.paths import PathReader
+
+        if wanted not in self._path_readers:
+            reader = PathReader(self.definitions, self.descriptor, self.picks, wanted)
+            self._path_readers[wanted] = reader
+        return self._path_readers[wanted].columns(self.decoder, chunk)
 
 
 class UserMessage(MessageType):
@@ -115,11 +104,12 @@ class UserMessage(MessageType):
 class KnownMessage(MessageType):
     """A message that is defined in `protos`, and can be recognised."""
 
+    full_name: str
+
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading, built_in(), self.full_name)
 
     def resembles(self, chunk: Chunk) -> bool:
-        each(self.decoded(chunk), lambda _: None)
         return self.are_typical(map(self.is_typical, self.decoded(chunk)))
 
     def are_typical(self, verdicts: Iterator[bool]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from google.protobuf import text_encoding, text_format
 
@@ -24,8 +25,8 @@ def message_text(definitions: Definitions, message: Message) -> str:
 
 def quoted(data: bytes) -> str:
     """Bytes as a string literal, in which UTF-8 text stays readable."""
-    text = text_encoding.CEscape(data.decode(errors="surrogateescape"), as_utf8=True)
-    return f'"{_without_controls(text)}"'
+    text: Any = data.decode(errors="surrogateescape")  # The library's stubs allow only bytes.
+    return f'"{_without_controls(text_encoding.CEscape(text, as_utf8=True))}"'
 
 
 def _without_controls(text: str) -> str:

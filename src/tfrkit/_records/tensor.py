@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._native import Chunk
 from tfrkit._records.base import Printing, Row
 from tfrkit._records.definitions import Message
-from tfrkit._records.each_record import each
+from tfrkit._records.each_record import RecordByRecord, each
 from tfrkit._records.json_text import json_plain, nested_lists, tensor_members
 from tfrkit._records.message import KnownMessage
+from tfrkit._records.messages.picks import Picks, every_field
 from tfrkit._records.tensor_codec import check_tensor, is_plausible, to_array
 
 if TYPE_CHECKING:
@@ -31,14 +33,19 @@ _MEMBERS = {
 _STORED_AS = {"dtype": "dtype", "tensor_shape": "shape"}
 
 
-class Tensor(KnownMessage):
+class Tensor(KnownMessage, RecordByRecord[Message]):
     """A selection picks from `dtype`, `shape` and `values`, whichever fields store them."""
 
     name = "tensor"
     full_name = "tensorflow.TensorProto"
 
-    def selects(self, field: str) -> bool:
-        return self.is_selected(_STORED_AS.get(field, "values"))
+    @cached_property
+    def picks(self) -> Picks | None:
+        return tuple(
+            pick
+            for pick in every_field(self.descriptor)
+            if self.is_selected(_STORED_AS.get(pick.field.name, "values"))
+        )
 
     def is_typical(self, message: Message) -> bool:
         return is_plausible(message)
@@ -50,6 +57,12 @@ class Tensor(KnownMessage):
 
     def check(self, chunk: Chunk) -> None:
         each(self.decoded(chunk), check_tensor)
+
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+        return (KnownMessage if printing.text else RecordByRecord).lines(self, chunk, printing)
+
+    def batch(self, chunk: Chunk) -> pa.RecordBatch:
+        return RecordByRecord.batch(self, chunk)
 
     def json(self, record: Message, printing: Printing) -> str:
         if printing.tensors and self.reading.selection is None:

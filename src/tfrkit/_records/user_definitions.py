@@ -6,10 +6,10 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError, Message
 
 from tfrkit._errors import StorageError, UsageError, import_extra
@@ -42,7 +42,7 @@ def from_class(message_class: object) -> tuple[Definitions, str]:
 def from_file(proto: str | os.PathLike[str], name: str) -> tuple[Definitions, str]:
     """The definitions in a file, and the full name of the message that `name` means.
 
-    That is `name` itself or, for "auto", the file's only message.
+    That is `name` itself, the one name that ends in it or, for "auto", the file's only message.
     """
     path = Path(proto)
     try:
@@ -59,12 +59,24 @@ def from_file(proto: str | os.PathLike[str], name: str) -> tuple[Definitions, st
     names = [_top_level_names(file) for file in reversed(files)]
     if name == "auto" and len(names[0]) == 1:
         return definitions, names[0][0]
+    every = [each for file in files for each in _names(file.package, file.message_type)]
+    fitting = [each for each in every if each.endswith(f".{name}")]
+    if fitting and name not in every:
+        if fitting[1:]:
+            raise UsageError(f"{path} has more than one {name!r}: {_abridged(fitting)}")
+        return definitions, fitting[0]
     try:
         return definitions, definitions.message_class(name.removeprefix(".")).DESCRIPTOR.full_name
     except KeyError:
-        problem = "needs a message's full name (-r)" if name == "auto" else f"has no {name!r}"
+        problem = "needs a message's name (-r)" if name == "auto" else f"has no {name!r}"
         choices = _abridged([name for group in names for name in group])
         raise UsageError(f"{path} {problem}. Its messages are: {choices}") from None
+
+
+def _names(scope: str, messages: Iterable[DescriptorProto]) -> Iterator[str]:
+    for message in messages:
+        yield (name := f"{scope}.{message.name}".removeprefix("."))
+        yield from _names(name, message.nested_type)
 
 
 def _top_level_names(file: FileDescriptorProto) -> list[str]:

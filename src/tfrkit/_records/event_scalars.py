@@ -1,0 +1,71 @@
+"""The summary values of events that are single numbers, in the old style or as tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tfrkit._records.definitions import built_in
+from tfrkit._records.each_record import each
+from tfrkit._records.tensor_codec import is_supported, to_array
+
+# The columns that `scalars_of` reads, with each tensor left serialized.
+PATHS = [f"summary/value/{name}" for name in ("tag", "node_name", "simple_value", "tensor")]
+SCALARS = pa.list_(pa.struct({"tag": pa.string(), "value": pa.float64()}))
+
+# A float32 with an empty shape, as the core writes it: in `tensor_content`, or in `float_val`.
+_USUAL = np.dtype([("head", "S6"), ("number", "<f4")])
+_USUAL_HEADS = [b"\x08\x01\x12\x00\x22\x04", b"\x08\x01\x12\x00\x2a\x04"]
+_TensorProto = built_in().message_class("tensorflow.TensorProto")
+
+
+def scalars_of(events: pa.RecordBatch) -> pa.ListArray:
+    """For each event, the tags and values of its scalars."""
+    lists = events["summary"].field("value")
+    values, offsets = lists.values, lists.offsets.to_numpy()
+    simple = values.field("simple_value")
+    with np.errstate(invalid="ignore"):  # A signalling NaN.
+        numbers = simple.to_numpy(zero_copy_only=False).astype(np.float64)
+        is_scalar = simple.is_valid().to_numpy(zero_copy_only=False)
+        for places, found in _from_tensors(values.field("tensor"), offsets):
+            numbers[places], is_scalar[places] = found, True
+    # The first tensor summaries had a node's name instead of a tag.
+    tags = values.field("tag")
+    tags = pc.if_else(pc.binary_length(tags).cast(pa.bool_()), tags, values.field("node_name"))
+    scalars = pa.StructArray.from_arrays([tags, numbers], fields=list(SCALARS.value_type))
+    before = np.concatenate([[0], np.cumsum(is_scalar)]).astype(np.int32)
+    return pa.ListArray.from_arrays(before[offsets], scalars.filter(is_scalar))
+
+
+def _from_tensors(tensors: pa.Array, offsets: NDArray[Any]) -> list[tuple[Any, Any]]:
+    """Which of the tensors are single numbers, and those numbers: the usual ones, then the rest."""
+    if tensors.null_count == len(tensors):
+        return []
+    _, splits, data = tensors.buffers()
+    starts = np.frombuffer(splits, np.int64, len(tensors) + 1)
+    sizes = np.diff(starts)
+    places = np.flatnonzero(sizes == _USUAL.itemsize)
+    spans = starts[places, None] + np.arange(_USUAL.itemsize)
+    short = np.frombuffer(data, np.uint8)[spans].view(_USUAL).ravel()
+    is_usual = np.isin(short["head"], _USUAL_HEADS)
+    sizes[places[is_usual]] = 0
+    others = np.flatnonzero(sizes)
+    records = (np.searchsorted(offsets, others, "right") - 1).tolist()
+    found = each(tensors.take(others).to_pylist(), _number, records)
+    is_number = np.array([number is not None for number in found], bool)
+    return [
+        (places[is_usual], short["number"][is_usual]),
+        (others[is_number], [number for number in found if number is not None]),
+    ]
+
+
+def _number(serialized: bytes) -> float | None:
+    tensor = _TensorProto.FromString(serialized)
+    if not is_supported(tensor) or tensor.tensor_shape.dim:
+        return None
+    array = to_array(tensor)
+    return None if array.dtype.kind in "Oc" else float(array)

@@ -1,0 +1,199 @@
+"""The core's decoder against the protobuf library, on random definitions and payloads."""
+
+import base64
+import json
+import math
+import random
+
+import numpy as np
+import pytest
+from google.protobuf import __version__ as protobuf_version
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.message import DecodeError
+
+from tfrkit._native import Chunk, Selection, WrongType
+from tfrkit._records.base import Printing, Reading
+from tfrkit._records.definitions import Definitions
+from tfrkit._records.message import UserMessage
+
+from support import random_messages
+from support.random_messages import F
+
+
+class Case:
+    def __init__(self, seed):
+        self.rng = rng = random.Random(seed)
+        syntaxes = random_messages.SYNTAXES
+        self.file = random_messages.definition(rng, syntaxes[seed % len(syntaxes)])
+        self.message_class = random_messages.message_class(self.file)
+        self.descriptor = self.message_class.DESCRIPTOR
+        self.payloads = [random_messages.payload(rng, self.descriptor) for _ in range(15)]
+        self.messages = list(map(self.message_class.FromString, self.payloads))
+        self.chunk = Chunk(self.payloads)
+        self.ours = self.record_type()
+
+    def record_type(self, *select):
+        definitions = Definitions([FileDescriptorProto.FromString(self.file.SerializeToString())])
+        reading = Reading(selection=Selection(select) if select else None)
+        return UserMessage(reading, definitions, random_messages.ROOT)
+
+
+@pytest.fixture(scope="module", params=range(36))
+def case(request):
+    return Case(request.param)
+
+
+def name_of(field):
+    return f"[{field.full_name}]" if field.is_extension else field.name
+
+
+def is_map(field):
+    return field.message_type and field.message_type.GetOptions().map_entry
+
+
+def is_list(field):
+    return isinstance(field.default_value, list)
+
+
+def converted(field, value, item):
+    if is_map(field):
+        return {key: item(field.message_type.fields[1], value[key]) for key in value}
+    return [item(field, each) for each in value] if is_list(field) else item(field, value)
+
+
+def set_fields(message):
+    # Some versions of the library list an extension that only an empty packed run has set.
+    return [pair for pair in message.ListFields() if not is_list(pair[0]) or len(pair[1])]
+
+
+def as_row(message):
+    def item(field, value):
+        if field.enum_type:
+            return field.enum_type.values_by_number[value].name
+        return as_row(value) if field.message_type else value
+
+    always = [field for field in message.DESCRIPTOR.fields if not field.has_presence]
+    fields = [(field, getattr(message, field.name)) for field in always] + set_fields(message)
+    return {name_of(field): converted(field, value, item) for field, value in fields}
+
+
+def as_json(message):
+    def item(field, value):
+        if field.message_type:
+            return as_json(value)
+        if field.enum_type:
+            return field.enum_type.values_by_number[value].name
+        if isinstance(value, float) and not math.isfinite(value):
+            return json.dumps(value)
+        if field.type == F.TYPE_FLOAT:
+            return float(str(np.float32(value)))
+        if field.cpp_type in (field.CPPTYPE_INT64, field.CPPTYPE_UINT64):
+            return str(value)
+        return base64.b64encode(value).decode() if isinstance(value, bytes) else value
+
+    members = {
+        name_of(field) if field.is_extension else field.json_name: converted(field, value, item)
+        for field, value in set_fields(message)
+    }
+    return json.loads(json.dumps(members))  # This makes the keys of maps text.
+
+
+def cells_as_row(cells, descriptor):
+    """What a row of Arrow holds, in the form of our rows."""
+
+    def item(field, value):
+        if not field.message_type:
+            return value
+        if isinstance(value, dict):
+            return cells_as_row(value, field.message_type)
+        return as_row(random_messages.class_of(field.message_type).FromString(value))
+
+    row = {}
+    for field in random_messages.all_fields(descriptor):
+        value = cells[name_of(field)]
+        if value is not None and (value != [] or not field.is_extension):
+            row[name_of(field)] = converted(field, dict(value) if is_map(field) else value, item)
+    return row
+
+
+def exactly(value):
+    """Tells -0.0 from 0.0 and True from 1, and lets NaN equal itself."""
+    if isinstance(value, dict):
+        return {repr(key): exactly(member) for key, member in value.items()}
+    return list(map(exactly, value)) if isinstance(value, list) else repr(value)
+
+
+def test_rows_hold_what_protobuf_reads(case):
+    assert exactly(list(case.ours.rows(case.chunk))) == exactly(list(map(as_row, case.messages)))
+    assert case.ours.unknown_field() is None
+
+
+def test_json_holds_what_protobuf_reads(case):
+    lines = bytes(case.ours.lines(case.chunk, Printing())).split(b"\n")[:-1]
+    assert exactly(list(map(json.loads, lines))) == exactly(list(map(as_json, case.messages)))
+
+
+def test_columns_hold_what_protobuf_reads(case):
+    batch = case.ours.batch(case.chunk)
+    batch.validate(full=True)
+    rows = [cells_as_row(cells, case.descriptor) for cells in batch.to_pylist()]
+    assert exactly(rows) == exactly(list(map(as_row, case.messages)))
+
+
+def random_path(case):
+    fields, descriptor = [], case.descriptor
+    while descriptor and descriptor.fields and len(fields) < 5:
+        fields.append(case.rng.choice(descriptor.fields[:]))
+        descriptor = not is_map(fields[-1]) and fields[-1].message_type
+    return fields
+
+
+def narrowed(row, fields):
+    if not fields:
+        return row
+    if isinstance(row, list):
+        return [narrowed(item, fields) for item in row]
+    return {name: narrowed(row[name], fields[1:]) for name in row if name == fields[0].name}
+
+
+def test_selected_path_is_that_part_of_the_whole(case):
+    for fields in (random_path(case) for _ in range(4)):
+        ours = case.record_type("/".join(field.name for field in fields))
+        expected = [narrowed(as_row(message), fields) for message in case.messages]
+        assert exactly(list(ours.rows(case.chunk))) == exactly(expected)
+        assert ours.batch(case.chunk).schema.names == [fields[0].name]
+        assert ours.reading.selection.unmatched() == []
+
+
+def values_at(value, fields):
+    if not fields:
+        return [value.encode() if isinstance(value, str) else value]
+    held = getattr(value, fields[0].name)
+    items = held if is_list(fields[0]) else [held]
+    return [leaf for item in items for leaf in values_at(item, fields[1:])]
+
+
+def test_values_at_a_path_are_those_of_attribute_access(case):
+    dtypes = [None, "i4", "i8", "u4", "u8", "f8", "f4", "?", "i4", "O"]
+    for fields in (random_path(case) for _ in range(8)):
+        if fields[-1].message_type:
+            continue
+        path, dtype = "/".join(field.name for field in fields), dtypes[fields[-1].cpp_type]
+        columns = case.ours.path_columns(case.chunk, ((path, np.dtype(dtype)),))
+        found = np.split(columns.values(0), columns.row_splits(0)[1:-1])
+        expected = [np.array(values_at(message, fields), dtype) for message in case.messages]
+        assert [repr(each.tolist()) for each in found] == [repr(e.tolist()) for e in expected]
+
+
+@pytest.mark.skipif(protobuf_version < "5", reason="older parsers let some broken payloads through")
+def test_payload_is_refused_exactly_where_protobuf_refuses_it(case):
+    for _ in range(60):
+        whole = random_messages.payload(case.rng, case.descriptor, odd=True)
+        payload = whole[: case.rng.choice([None, case.rng.randint(0, len(whole))])]
+        try:
+            case.message_class.FromString(payload)
+        except DecodeError:
+            with pytest.raises(WrongType):
+                case.ours.check(Chunk([payload]))
+        else:
+            case.ours.check(Chunk([payload]))
