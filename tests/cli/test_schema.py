@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import tfrkit
@@ -9,6 +10,7 @@ from support import command
 from support.examples import Empty, example, sequence_example, write_examples
 from support.inspecting import tfr
 from support.records import frame, write_records
+from support.tfds import encoded
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
@@ -50,6 +52,46 @@ def test_bytes_are_text_or_images_only_if_all_are():
 def test_empty_values_are_text_unless_beside_images():
     features = schema(data=frame(example({"text": [""], "image": [PNG, b""]})))["features"]
     assert all(feature["content"] == name for name, feature in features.items())
+
+
+def suggested(*records):
+    result = tfr("schema", data=frame(*records))
+    assert result.status == 0, result.err
+    lines = result.out.partition("To decode in a parse spec")[2].splitlines()[1:]
+    return eval("\n".join(["{", *lines, "}"]), {"tfrkit": tfrkit})
+
+
+def test_decoders_are_suggested_for_images_tensors_and_raw_pixels(tmp_path):
+    rows = [
+        {
+            "same": [encoded(np.zeros((4, 5, 3), np.uint8))],
+            "it's varied": [encoded(np.zeros((rows, 5, 3), np.uint8), "JPEG")],
+            "points": [tfrkit.serialize_tensor(np.zeros((rows, 3), np.int16))],
+            "depth": [bytes(80)],
+            "height": [4],
+            "width": [10],
+            "name": ["text"],
+            "hash": [b"\xff\0"],
+            "several": [PNG, PNG],
+        }
+        for rows in (2, 3)
+    ]
+    rows[0]["rare"] = [PNG]
+    spec = suggested(*map(example, rows))
+    assert spec == {
+        "same": tfrkit.ImageFeature(),
+        "it's varied": tfrkit.ImageFeature((224, 224)),
+        "points": tfrkit.TensorFeature([None, 3], np.int16),
+        "depth": tfrkit.RawFeature([4, 10], np.uint16),
+    }
+    dataset = tfrkit.open(write_examples(tmp_path / "data", rows))
+    assert [batch["points"].shape for batch in dataset.parse(spec, 1)] == [(1, 2, 3), (1, 3, 3)]
+    assert dataset.schema().to_spec()["same"] == tfrkit.FixedLenFeature([], bytes)
+
+
+def test_decoder_is_suggested_for_a_list_of_frames():
+    clips = (sequence_example({}, {"frames": [[PNG]] * steps}) for steps in (9, 0))
+    assert suggested(*clips) == {"frames": tfrkit.ImageFeature()}
 
 
 @pytest.fixture

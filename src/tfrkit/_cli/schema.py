@@ -14,11 +14,14 @@ from tfrkit._cli.terminal import say, write
 from tfrkit._dataset.inference import infer_schema
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
-from tfrkit._errors import UsageError
+from tfrkit._errors import UsageError, counted
+from tfrkit._records.base import FeatureType, RecordType
 from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text
 from tfrkit._schema.schema_file import schema_to_json
+from tfrkit._schema.survey import Survey
 
 if TYPE_CHECKING:
+    from tfrkit._native import Chunk
     from tfrkit._storage.inputs import Inputs
     from tfrkit.tfds._declared import Declared
 
@@ -42,7 +45,7 @@ def command(
         raise UsageError("give --json or --tf, not both.")
     reader = open_reader(paths, Options(**reading), every_split=True).window(0, number)
     declared = declared_by(reader.inputs)
-    schema = infer_schema(reader)
+    schema = infer_schema(reader, survey := Survey())
     if schema.sampled:
         say(sample_note(schema.records))
     if as_spec:
@@ -52,7 +55,8 @@ def command(
         write_json(schema_to_json(schema) | ({"tfds": declared.to_json()} if declared else {}))
     else:
         tree = [*declared.tree_lines(), ""] if declared else []
-        write(encoded([*tree, *_lines(schema)]))
+        advice = _decoder_lines(schema, reader.decoding.record_type, survey.first_records)
+        write(encoded([*tree, *_lines(schema), *advice]))
 
 
 def declared_by(inputs: Inputs) -> Declared | None:
@@ -89,6 +93,18 @@ def _lines(schema: Schema) -> Iterator[str]:
         yield ""
         yield f"Conflict: {one_line(name)} holds several kinds."
         yield from (f"  {sighting}" for sighting in feature.conflict)
+
+
+def _decoder_lines(schema: Schema, record_type: RecordType, sample: Chunk | None) -> Iterator[str]:
+    features = (*schema.features.values(), *schema.feature_lists.values())
+    # A tensor of small numbers is valid UTF-8, so "text" is looked at too.
+    if sample and isinstance(record_type, FeatureType) and any(each.content for each in features):
+        from tfrkit._schema.decoders import suggest_decoders
+
+        if lines := [f"  {line}" for line in suggest_decoders(schema, record_type, sample)]:
+            yield ""
+            yield f"To decode in a parse spec, going by the first {counted(len(sample), 'record')}:"
+            yield from lines
 
 
 def _conflicts(schema: Schema) -> list[tuple[str, FeatureSchema]]:

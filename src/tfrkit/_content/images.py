@@ -17,7 +17,7 @@ from tfrkit._content import png
 from tfrkit._content.resizing import resize_into
 from tfrkit._errors import import_extra
 
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP")
+DECODED_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _LUMA = (0.299, 0.587, 0.114)
 _JPEG_START = b"\xff\xd8"
@@ -99,7 +99,7 @@ class ImageDecoder:
                     return pixels
             return self._typed(self._by_pillow(pillow, data, out))
         except pillow.UnidentifiedImageError as error:
-            raise BadImage(f"is not an image in any of {', '.join(_FORMATS)}") from error
+            raise BadImage(f"is not an image in any of {', '.join(DECODED_FORMATS)}") from error
         except (*_DECODING_ERRORS, pillow.DecompressionBombError) as error:
             raise BadImage(f"holds an image that does not decode ({error})") from error
 
@@ -130,7 +130,7 @@ class ImageDecoder:
     def _by_pillow(self, pillow: ModuleType, data: bytes, out: NDArray[Any] | None) -> NDArray[Any]:
         is_jpeg = data.startswith(_JPEG_START)
         file = _WholeFile(data) if is_jpeg else io.BytesIO(png.without_notes(data))
-        image = pillow.open(file, formats=_FORMATS)
+        image = pillow.open(file, formats=DECODED_FORMATS)
         self._check_size((image.height, image.width), out)
         channels = 4 if self.dtype == "float32" else self.channels
         if self.animated:

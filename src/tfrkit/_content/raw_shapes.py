@@ -17,6 +17,11 @@ class RawShape:
     item_size: int
     sources: tuple[str, ...]
 
+    @property
+    def dtype(self) -> str:
+        """The likeliest for values of this size."""
+        return {1: "uint8", 2: "uint16", 4: "float32", 8: "float64"}[self.item_size]
+
     def __str__(self) -> str:
         shape, sizes = self.shape, "x".join(map(str, self.shape))
         is_image = len(shape) == 2 or (len(shape) == 3 and min(shape[::2]) <= 4)

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from tfrkit._schema.schema import Schema
 
 
-def infer_schema(reader: Reader) -> Schema:
+def infer_schema(reader: Reader, survey: Survey | None = None) -> Schema:
     """From every record in the reader's window."""
-    survey = Survey()
+    survey = survey or Survey()
     for chunk, tallies in reader.decode(tally_chunk, label="Finding the schema"):
         survey.add(chunk, tallies)
     record_type = reader.decoding.record_type

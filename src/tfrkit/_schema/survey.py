@@ -14,6 +14,7 @@ from tfrkit._schema.schema import FeatureSchema, Schema, Sighting
 if TYPE_CHECKING:
     from tfrkit._native import Chunk, Tally
 
+_FIRST_RECORDS = 16
 _HEAD_BYTES = 20  # Of each of a tally's `binary_heads`.
 
 
@@ -94,12 +95,14 @@ class Survey:
 
     def __init__(self) -> None:
         self.records = 0
+        self.first_records: Chunk | None = None
         self._totals: dict[tuple[bool, str], _Total] = {}
         self._limit = FeatureLimit()
 
     def add(self, chunk: Chunk, tallies: Sequence[Tally]) -> None:
         self._limit.admit(chunk, tallies)
         self.records += len(chunk)
+        self.first_records = self.first_records or chunk[:_FIRST_RECORDS]
         for tally in tallies:
             key = tally.is_list, tally.name
             if key not in self._totals:

@@ -18,7 +18,6 @@ MAX_PIXELS = 64_000_000
 # A smaller array is more likely a matrix than a picture.
 _LEAST_SIDE = 16
 _CHANNELS = (1, 3, 4)
-_RAW_DTYPES = {1: "u1", 2: "<u2", 4: "<f4", 8: "<f8"}
 _SAMPLE_RATES = range(1000, 768_001)
 
 
@@ -78,7 +77,7 @@ def find_media(contents: Contents, leaves: Mapping[str, Leaf]) -> Iterator[Media
 
 def _array_in(blob: Content) -> NDArray[Any] | None:
     if blob.raw:
-        return np.frombuffer(blob.data, _RAW_DTYPES[blob.raw.item_size]).reshape(blob.raw.shape)
+        return np.frombuffer(blob.data, blob.raw.dtype).reshape(blob.raw.shape)
     return _tensor_pixels(blob.tensor)
 
 
