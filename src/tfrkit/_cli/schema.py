@@ -97,8 +97,9 @@ def _lines(schema: Schema) -> Iterator[str]:
 
 def _decoder_lines(schema: Schema, record_type: RecordType, sample: Chunk | None) -> Iterator[str]:
     features = (*schema.features.values(), *schema.feature_lists.values())
-    # A tensor of small numbers is valid UTF-8, so "text" is looked at too.
-    if sample and isinstance(record_type, FeatureType) and any(each.content for each in features):
+    # Otherwise NumPy, which is slow to import, is not needed.
+    has_binary = any(feature.content in ("image", "other") for feature in features)
+    if sample and has_binary and isinstance(record_type, FeatureType):
         from tfrkit._schema.decoders import suggest_decoders
 
         if lines := [f"  {line}" for line in suggest_decoders(schema, record_type, sample)]:

@@ -103,7 +103,7 @@ def _raw(feature: RawFeature, values: NDArray[Any]) -> NDArray[Any]:
         wanted = f"{more}{size:,} ({type_name(dtype)} {list(shape)})"
         raise BadRecord(at, f"holds {found}, but the spec expects {wanted}")
     data = np.frombuffer(bytearray().join(values), np.uint8)
-    numbers = data != 0 if dtype.kind == "b" else data.view(dtype)
+    numbers: NDArray[Any] = data != 0 if dtype.kind == "b" else data.view(dtype)
     return numbers.reshape(len(values), *(times if side is None else side for side in shape))
 
 

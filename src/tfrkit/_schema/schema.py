@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from tfrkit._errors import DataError, place
 from tfrkit._records.base import Kind
-from tfrkit._schema.suggestion import suggest_spec
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,8 @@ class Schema:
 
     def to_spec(self) -> dict[str, Any]:
         """A spec with which `parse` reads every record that this schema describes."""
+        from tfrkit._schema.suggestion import suggest_spec
+
         refuse_mixed(self)
         return suggest_spec(self)
 
