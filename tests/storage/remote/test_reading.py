@@ -184,3 +184,13 @@ def test_stream_stays_with_the_process_that_opened_it(any_store):
     child, parent = subprocess.check_output(command, text=True).splitlines()
     assert "before this process was forked" in child
     assert int(parent) == len(DATA)
+
+
+def test_metadata_server_is_not_asked_when_that_is_turned_off(gcs, monkeypatch):
+    asked = []
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    monkeypatch.setattr(
+        "google.auth.compute_engine.Credentials.refresh", lambda *call: asked.append(call)
+    )
+    gcs.put("data", b"open")
+    assert (contents(gcs.url("data")), asked) == ([b"open"], [])

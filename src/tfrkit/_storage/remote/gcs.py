@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ from gcsfs.checkers import get_consistency_checker
 
 # Not gcsfs.GCSFileSystem, which also calls a second service, whatever the endpoint.
 from gcsfs.core import GCSFileSystem
+from google.auth.exceptions import GoogleAuthError
 
 from tfrkit._storage.base import join, split_name
 from tfrkit._storage.remote.client import (
@@ -44,7 +45,7 @@ class GcsClient(WritingClient):
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         options = apply_config(GCSFileSystem, dict(address.options))
-        self._fs = fs = GCSFileSystem(**options | {"skip_instance_cache": True})
+        self._fs = fs = _file_system(options | {"skip_instance_cache": True})
         self._session, self._timeout = Session(fs.session_kwargs), options.get("requests_timeout")
         self._payer = fs.project if fs.requester_pays is True else fs.requester_pays or None
 
@@ -196,6 +197,16 @@ class GcsClient(WritingClient):
             "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS"
         )
         return advice if self._fs.credentials.credentials is None else None
+
+
+def _file_system(options: dict[str, Any]) -> Any:
+    if os.environ.get("NO_GCE_CHECK") != "true" or options.get("token"):
+        return GCSFileSystem(**options)
+    # Older versions of gcsfs would ask the machine's metadata server all the same, for 15 s.
+    for token in ("google_default", "cache"):
+        with suppress(GoogleAuthError, ValueError):
+            return GCSFileSystem(**options | {"token": token})
+    return GCSFileSystem(**options | {"token": "anon"})
 
 
 def _entry(location: str, item: dict[str, Any]) -> Entry:
