@@ -39,6 +39,8 @@ class Index(Extent):
         text = io.BytesIO(index.read() + b"\n%d %d" % (file.size or 0, FRAMING_BYTES))
         try:
             offsets, sizes = np.loadtxt(text, np.int64, ndmin=2, encoding="utf-8-sig").T
+            if sizes.min() < 0:  # NumPy 1 lets a number past int64 wrap round.
+                raise ValueError
         except ValueError:
             raise StaleError("its lines are not all an offset and a size") from None
         if (end := int(offsets[-2] + sizes[-2]) if len(offsets) > 1 else 0) != file.size:

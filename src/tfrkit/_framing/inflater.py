@@ -47,7 +47,7 @@ def _behind_damage(window: Window) -> Codec | None:
     for codec in (each for each in CODECS.values() if each.magic):
         mended = codec.magic + head[len(codec.magic) : INPUT_BYTES]
         later = islice(re.finditer(re.escape(codec.magic), searched), _MOST_TRIALS)
-        starts = chain([mended], (head[found.start() :][:INPUT_BYTES] for found in later))
+        starts = chain([mended], (bytes(head[found.start() :][:INPUT_BYTES]) for found in later))
         if any(find_header(codec.trial(start) or b"") is not None for start in starts):
             return codec
     return None

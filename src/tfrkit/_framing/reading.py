@@ -52,7 +52,7 @@ def _read(part: Part, framing: Framing, meter: Meter) -> Iterator[Item]:
         is_whole = part.offset == 0 and part.end is None
         searches = framing.skip_damage and framing.container in ("auto", "tfrecord")
         codec = find_codec(window, past_damage=searches) if is_whole else part.entry
-        inflater = codec and Inflater(window, file, codec)
+        inflater = Inflater(window, file, codec) if codec else None
         if inflater:
             window = Window(inflater, part.entry.offset if part.entry else 0, size and 16 * size)
             window.drain(part.offset)

@@ -10,9 +10,9 @@ from itertools import chain
 from typing import Any
 
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.reader import open_reader
+from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import Fault, UsageError
-from tfrkit.tfds._declared import declared
+from tfrkit.tfds._declared import Declared, declared
 from tfrkit.tfds._items import Item, Items
 from tfrkit.tfds._jobs import on_threads
 from tfrkit.tfds._restoring import Record, Restorer
@@ -68,6 +68,10 @@ class Dataset(Items):
     @cached_property
     def _episodes(self) -> Episodes:
         return Episodes(self._source, repr(self))
+
+
+def dataset_of(reader: Reader, found: Declared, *, decode: bool) -> Dataset:
+    return Dataset(Source(reader, Restorer(found, reader.decoding, None, decode=decode)), None)
 
 
 def open(

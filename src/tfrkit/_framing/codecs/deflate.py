@@ -47,7 +47,7 @@ class Zlib(Gzip):
         return is_header and head[4:8] != bytes(4)
 
     def may_be_cut(self, rest: memoryview) -> bool:
-        return rest == b"\x78"
+        return bytes(rest) == b"\x78"
 
 
 @dataclass(frozen=True)

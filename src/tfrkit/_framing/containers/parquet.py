@@ -24,7 +24,7 @@ class ParquetShard(Container):
 
     def is_certain(self, window: Window, shard: Shard) -> bool:
         """Any other Parquet file is a table."""
-        return shard.split is not None and window.view(0, 4) == b"PAR1"
+        return shard.split is not None and bytes(window.view(0, 4)) == b"PAR1"
 
     def scan(self, opened: OpenPart) -> Iterator[Item]:
         """Damage costs the rest of its row group."""
