@@ -45,8 +45,7 @@ class Contents:
 
 def contents_of(row: Row, record_type: RecordType, declared: Declared | None) -> Contents:
     if isinstance(record_type, MessageType):
-        descriptor = record_type.message_class.DESCRIPTOR
-        row = with_single_floats(row, descriptor, record_type.definitions)
+        row = with_single_floats(row, record_type.descriptor)
     if not isinstance(record_type, FeatureType):
         return Contents(row, {})
     if record_type.sequence:
