@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfrkit._errors import DataError, UsageError
-from tfrkit._framing.sink import SizeLimited
+from tfrkit._framing.shards import RecordFiles, SizeLimited
 from tfrkit._storage.base import join
 from tfrkit._storage.files import locate
 from tfrkit._storage.outputs import Output
@@ -69,7 +69,7 @@ class Writer(OutputWriter):
         )
         super().__init__(self._split)
         with self._aborting():
-            self._shards = SizeLimited(self._split, None, limit)
+            self._shards = SizeLimited(self._split, RecordFiles(None), limit)
 
     def write(self, item: Mapping[str, Any]) -> None:
         """Adds an example or an episode. `steps` is a dict of arrays, or a list of dicts."""
