@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 
@@ -52,6 +53,16 @@ def test_bytes_are_text_or_images_only_if_all_are():
 def test_empty_values_are_text_unless_beside_images():
     features = schema(data=frame(example({"text": [""], "image": [PNG, b""]})))["features"]
     assert all(feature["content"] == name for name, feature in features.items())
+
+
+def test_each_file_has_its_container_and_codec(tmp_path):
+    (tmp_path / "a").write_bytes(plain := frame(example({"a": [1]})))
+    (tmp_path / "b").write_bytes(gzip.compress(plain))
+    assert schema(tmp_path)["files"] == [
+        {"path": f"{tmp_path}/a", "container": "tfrecord", "compression": None},
+        {"path": f"{tmp_path}/b", "container": "tfrecord", "compression": "gzip"},
+    ]
+    assert f"1 file: tfrecord, gzip ({tmp_path}/b)." in tfr("schema", tmp_path).out
 
 
 def suggested(*records):

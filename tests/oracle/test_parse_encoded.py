@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tfrkit
-from tfrkit._parse.spec import ImageFeature, RawFeature, TensorFeature
+from tfrkit import ImageFeature, RawFeature, TensorFeature
 
 from support.examples import write_examples
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import tfrkit
+from tfrkit import ImageFeature, RawFeature, TensorFeature
 from tfrkit._native import Chunk
 from tfrkit._parse import BadImageRecord
 from tfrkit._parse.parser import Parser
-from tfrkit._parse.spec import ImageFeature, RawFeature, TensorFeature
 from tfrkit._records.base import Reading
 from tfrkit._records.recognition import named_type
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from tfrkit._cli.file_layouts import layout_lines
 from tfrkit._cli.layout import encoded, heading, one_line, sample_note, table, write_json
 from tfrkit._cli.options import inputs_argument, json_option, number_option, reading_options
 from tfrkit._cli.terminal import say, write
@@ -15,6 +17,7 @@ from tfrkit._dataset.inference import infer_schema
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import UsageError, counted
+from tfrkit._framing.origin import FileLayout
 from tfrkit._records.base import FeatureType, RecordType
 from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text
 from tfrkit._schema.schema_file import schema_to_json
@@ -46,17 +49,20 @@ def command(
     reader = open_reader(paths, Options(**reading), every_split=True).window(0, number)
     declared = declared_by(reader.inputs)
     schema = infer_schema(reader, survey := Survey())
+    files = list(map(FileLayout.of, reader.decoding.origins.values()))
     if schema.sampled:
         say(sample_note(schema.records))
     if as_spec:
         write(encoded(_spec_lines(schema, declared)))
         refuse_mixed(schema)
     elif as_json:
-        write_json(schema_to_json(schema) | ({"tfds": declared.to_json()} if declared else {}))
+        document = schema_to_json(schema) | {"files": list(map(asdict, files))}
+        write_json(document | ({"tfds": declared.to_json()} if declared else {}))
     else:
         tree = [*declared.tree_lines(), ""] if declared else []
         advice = _decoder_lines(schema, reader.decoding.record_type, survey.first_records)
-        write(encoded([*tree, *_lines(schema), *advice]))
+        layouts = ["", *lines] if (lines := list(layout_lines(files))) else []
+        write(encoded([*tree, *_lines(schema), *layouts, *advice]))
 
 
 def declared_by(inputs: Inputs) -> Declared | None:

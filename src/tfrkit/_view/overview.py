@@ -23,7 +23,7 @@ def overview(served: ServedDataset, split: Split, *, with_features: bool) -> dic
     totals, splits = split.totals, served.splits.values()
     # First, so that what follows is at least as new.
     is_finished = all(each.totals.is_finished for each in splits)
-    damage = [*served.missing, *served.reader.damage]
+    damage = served.reader.damage
     summary = {
         "finished": is_finished,
         "title": served.title,

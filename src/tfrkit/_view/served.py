@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
-from tfrkit._errors import Fault, UsageError
+from tfrkit._errors import UsageError
 from tfrkit._framing.parts import Part
 from tfrkit._view.annotations import Annotations
 from tfrkit._view.split import Split
@@ -27,7 +27,6 @@ class ServedDataset:
         inputs = self.reader.inputs
         self.reader.make_replayable()
         self.reader.record_type()
-        self.missing: list[Fault] = []
         self.annotations = Annotations(inputs)
         groups: dict[str, list[Part]] = {}
         for part in self.reader.parts:
