@@ -290,3 +290,12 @@ def test_other_classes_print_what_they_hold(tmp_path):
     assert repr(features_of(tfds.write_tfds(tmp_path, nodes, []))) == (
         "{'objects': Sequence({'box': <BBoxFeature float32 [4]>}), 'sound': <Audio int64 [?]>}"
     )
+
+
+def test_tree_of_some_leaves_takes_the_items_of_that_selection(tmp_path):
+    source = tfds.write_robot(tmp_path / "in")
+    found = declared(open_reader(source, Options()).inputs)
+    features = found.features_among([found.stored["steps/observation/state"]])
+    items = list(tfrkit.tfds.open(source, select="*/state"))
+    out = write(tmp_path / "out", items, features=features)
+    assert plain(list(tfrkit.tfds.open(out))) == plain(items)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,11 @@ class Declared:
     def features(self) -> Any:
         """The tree that `tfds.Writer` takes. Each is a new one, which the caller may change."""
         return folder_features(self.folder)
+
+    def features_among(self, leaves: Iterable[Leaf]) -> Any:
+        """`features`, with only these leaves and the dicts around them."""
+        paths = {path for leaf in leaves for path in (*leaf.groups, leaf.path)}
+        return folder_features(self.folder, paths)
 
     def is_step(self, leaf: Leaf) -> bool:
         return leaf.levels[:1] == (self.steps,)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -132,8 +132,8 @@ def checked_shape(shape: Any) -> Shape:
     raise UsageError(f"{shape!r} is not a shape: give sizes, and None for one that varies.")
 
 
-def folder_features(folder: TfdsFolder) -> Any:
-    """A folder with no features.json declares an empty dict."""
+def folder_features(folder: TfdsFolder, only: Container[tuple[str, ...]] | None = None) -> Any:
+    """All of them, or those at some paths. With no features.json the dict is empty."""
     text, path = folder.read(FEATURES_NAME), join(folder.path, FEATURES_NAME)
     root = make_node("FeaturesDict") if text is None else modern(parse_json(text, path))
     leaves = {leaf.path: leaf for leaf in leaves_of(root, path, strict=False)}
@@ -149,7 +149,9 @@ def folder_features(folder: TfdsFolder) -> Any:
         else:
             depth += len(sequence_classes(node))
             feature = FeatureDict(
-                (name, feature_of(members[name], (*path, name), depth)) for name in sorted(members)
+                (name, feature_of(members[name], (*path, name), depth))
+                for name in sorted(members)
+                if only is None or (*path, name) in only
             )
         about = {} if path else folder.info.about()
         object.__setattr__(feature, "_origin", Origin(node, files, about))
