@@ -7,7 +7,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
 from support.examples import Empty, example, sequence_example
-from support.records import frame, varint, write_bytes
+from support.messages import double, floats, nested, number, varints
+from support.records import field, frame, varint, write_bytes
 
 
 def feature(rng: random.Random) -> object:
@@ -23,17 +24,36 @@ def feature(rng: random.Random) -> object:
     )
 
 
+def kinds(rng: random.Random, depth: int) -> bytes:
+    """A payload for kinds.proto."""
+    inner = kinds(rng, depth - 1) if depth else b""
+    parts = [
+        *(number(at, rng.choice([1, 2, -3, 9])) for at in (1, 10, 11, 16, 300)),
+        *(double(at, rng.gauss(0, 1e7)) for at in (2, 9)),
+        *(field(at, inner) for at in (4, 5, 14, 15)),
+        *(varints(at, *rng.choices([1, 2, 300], k=rng.choice([2, 40]))) for at in (7, 10)),
+        field(3, "é".encode()),
+        b"\x33" + field(2, inner) + b"\x34",
+        floats(8, 0.1, float("nan")),
+        field(12, field(1, b"key") + field(2, inner)),
+        field(13, b"\x0d\1\0\0\0" + field(2, b"value")),
+    ]
+    return b"".join(rng.choices(parts, k=6))
+
+
 def main() -> None:
     folder, rng = Path(sys.argv[1]), random.Random(0)
-    for number in range(40):
-        features = {name: feature(rng) for name in ("a", "a/longer/name", "b" * number)}
+    write_bytes(folder / "any_message/deep", nested(100, 4, b""))
+    for seed in range(40):
+        write_bytes(folder / f"any_message/{seed}", kinds(rng, 2))
+        features = {name: feature(rng) for name in ("a", "a/longer/name", "b" * seed)}
         payloads = [
             example(features),
             sequence_example(features, {"s": [feature(rng)] * 2, "one": [feature(rng)]}),
         ]
-        write_bytes(folder / f"example/{number}", payloads[number % 2] * (1 + number // 20))
+        write_bytes(folder / f"example/{seed}", payloads[seed % 2] * (1 + seed // 20))
         delimited = b"".join(varint(len(payload)) + payload for payload in payloads)
-        write_bytes(folder / f"framing/{number}", frame(*payloads) if number % 4 else delimited)
+        write_bytes(folder / f"framing/{seed}", frame(*payloads) if seed % 4 else delimited)
 
 
 if __name__ == "__main__":

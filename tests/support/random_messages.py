@@ -143,7 +143,7 @@ def _number(rng, field, odd):
         value = rng.choice([*_FLOATS, rng.gauss(0, 1) * 10.0 ** rng.randint(-30, 30)])
         return struct.pack("<f" if field.type == F.TYPE_FLOAT else "<d", value)
     if field.enum_type:
-        return varint(rng.choice([0, 1, 5, -3] + [9] * odd))
+        return varint(rng.choice([value.number for value in field.enum_type.values] + [9] * odd))
     value = rng.choice(_INTEGERS)
     if field.type in _FIXED32 + _FIXED64:
         return (value % 2**64).to_bytes(8, "little")[: 4 if field.type in _FIXED32 else 8]

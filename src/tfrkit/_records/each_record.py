@@ -78,7 +78,7 @@ class RecordByRecord(StructType, Generic[T]):
     def check(self, chunk: Chunk) -> None:
         each(self.decoded(chunk), lambda _: None)
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
         if printing.text:
             return joined(each(self.decoded(chunk), self.text))
         return joined(each(self.decoded(chunk), lambda record: self.json(record, printing)))

@@ -39,7 +39,7 @@ class Event(KnownMessage):
         holds_message = kind not in (None, "graph_def", "meta_graph_def")
         return holds_message and _YEAR_2001 < message.wall_time < _YEAR_2286
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
         if printing.text or not printing.flat:
             return super().lines(chunk, printing)
         return b"".join(each(self.decoded(chunk), lambda event: joined(self._flat_lines(event))))

@@ -26,7 +26,7 @@ class ExampleList(KnownMessage):
             entry.value.WhichOneof("kind") for entry in message.context.features.feature
         )
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
         if printing.text:
             return super().lines(chunk, printing)
         lists = self.decoded(chunk, self.picks)

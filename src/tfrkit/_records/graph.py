@@ -35,7 +35,7 @@ class Graph(KnownMessage):
             node.attr or node.op in _BARE_OPS or names.intersection(node.input) for node in nodes
         )
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
         if printing.text or not printing.flat:
             return super().lines(chunk, printing)
         printer = self.decoding_printer if printing.tensors else self.printer

@@ -57,7 +57,7 @@ class MessageType(PathType):
         known = self.decoder.project(self._plan(picks), chunk)
         return (decode(self.message_class, known.payload(index)) for index in range(len(known)))
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
         if printing.text:
             return joined(each(self.decoded(chunk, self.picks), self.text))
         printer = self.decoding_printer if printing.tensors else self.printer

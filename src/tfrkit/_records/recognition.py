@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import warnings
@@ -23,7 +24,11 @@ TYPES = {
     "paddle": ("paddle", "Paddle"),
     "fields": ("fields", "Fields"),
     "raw": ("raw", "Raw"),
+    # Any bytes are raw, so `auto` never comes to these: see `closer_name`.
+    "waymo_frame": ("waymo", "WaymoFrame"),
+    "waymo_scenario": ("waymo", "WaymoScenario"),
 }
+_BEYOND_AUTO = list(TYPES)[list(TYPES).index("raw") + 1 :]
 
 Named = str | type
 Proto = str | os.PathLike[str] | None
@@ -38,16 +43,23 @@ def named_type(record: Named, proto: Proto, reading: Reading) -> RecordType:
     """The type that the caller named. With `proto`, "auto" names the file's only message."""
     if proto is not None or not isinstance(record, str):
         return _user_type(record, proto, reading)
-    if record not in TYPES:
-        raise UsageError(
-            f"unknown record type {record!r}: use auto, {', '.join(TYPES)}, "
-            "or a message's full name with --proto"
-        )
-    module, name = TYPES[record]
-    record_class: type[RecordType] = getattr(
-        importlib.import_module(f"{__package__}.{module}"), name
+    if record in TYPES:
+        return _class_named(record)(reading)
+    for record_class in map(_class_named, TYPES):
+        if record and f".{getattr(record_class, 'full_name', '')}".endswith(f".{record}"):
+            return record_class(reading)
+    raise UsageError(
+        f"unknown record type {record!r}: use auto, {', '.join(TYPES)}, "
+        "or a message's name with --proto"
     )
-    return record_class(reading)
+
+
+def _class_named(name: str) -> type[RecordType]:
+    module, class_name = TYPES[name]
+    found: type[RecordType] = getattr(
+        importlib.import_module(f"{__package__}.{module}"), class_name
+    )
+    return found
 
 
 def _user_type(record: Named, proto: Proto, reading: Reading) -> RecordType:
@@ -64,6 +76,15 @@ def _user_type(record: Named, proto: Proto, reading: Reading) -> RecordType:
 def fitting_name(chunk: Chunk) -> str:
     """The first type that accounts for every field of every record. It has no side effect."""
     return _first_fit(chunk)[0]
+
+
+def closer_name(chunk: Chunk) -> str | None:
+    """For records that `auto` reads as `fields`: a type that knows their names, if one does."""
+    for name in _BEYOND_AUTO:
+        with contextlib.suppress(BadRecord):
+            if _resembles(name, chunk):
+                return name
+    return None
 
 
 def recognise(
@@ -111,4 +132,6 @@ def _note(chunk: Chunk, chosen: str, refusals: dict[str, tuple[int, str]]) -> st
                 f"read as {name}, but because of this one all are read as {chosen}. "
                 f"Give -r {name} to insist."
             )
+    if chosen == "fields" and (closer := closer_name(chunk)):
+        return f"the fields of these records go by number. For names, give -r {closer}."
     return _HOW_TO_GET_NAMES if chosen == "fields" else None

@@ -58,7 +58,7 @@ class Tensor(KnownMessage, RecordByRecord[Message]):
     def check(self, chunk: Chunk) -> None:
         each(self.decoded(chunk), check_tensor)
 
-    def lines(self, chunk: Chunk, printing: Printing) -> bytes | memoryview:
+    def lines(self, chunk: Chunk, printing: Printing) -> bytes:
         return (KnownMessage if printing.text else RecordByRecord).lines(self, chunk, printing)
 
     def batch(self, chunk: Chunk) -> pa.RecordBatch:

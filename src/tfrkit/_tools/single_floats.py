@@ -11,10 +11,8 @@ from tfrkit._records.base import Row
 from tfrkit._records.definitions import Descriptor, Field, field_name, fields_of, is_map
 
 
-def with_single_floats(row: Row, descriptor: Descriptor, definitions: Any = None) -> Row:
+def with_single_floats(row: Row, descriptor: Descriptor) -> Row:
     """So that 0.1 is shown, written and compared as 0.1, and not as 0.10000000149011612."""
-    if definitions:
-        descriptor = definitions.standard_pool.FindMessageTypeByName(descriptor.full_name)
     fields = _fields_by_name(descriptor)
     return {
         name: _narrowed(value, fields[name]) if name in fields else value

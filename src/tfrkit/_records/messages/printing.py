@@ -51,7 +51,7 @@ class JsonPrinter:
 
     def lines(
         self, decoder: MessageDecoder, descriptor: Descriptor, picks: Picks | None, chunk: Chunk
-    ) -> bytes | memoryview:
+    ) -> bytes:
         if picks is not None and descriptor.file.name in _FORMS:
             # A record of a well-known type keeps its form, whatever is selected of it.
             chunk = decoder.project(planned(self._definitions, descriptor, picks).plan, chunk)
@@ -60,12 +60,12 @@ class JsonPrinter:
 
     def _lines(
         self, decoder: MessageDecoder, descriptor: Descriptor, picks: Picks | None, chunk: Chunk
-    ) -> bytes | memoryview:
+    ) -> bytes:
         adjust = _with_tensors if self._tensor else _plain
         plan = planned(self._definitions, descriptor, picks, adjust)
         text, holes = decoder.json(plan.plan, chunk)
         if not holes:
-            return text
+            return bytes(text)
         records = [record for _, record, _, _ in holes]
         fillings = each(holes, lambda hole: self._filling(plan, *hole[2:]), records)
         pieces: list[bytes | memoryview] = []
