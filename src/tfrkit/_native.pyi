@@ -142,6 +142,14 @@ class Decoder:
         """The records with only the selected features. One that has no others is untouched."""
     def canonical(self, chunk: Chunk) -> Chunk:
         """The selected features, written so that equal messages have equal bytes."""
+    def pieces(
+        self, chunk: Chunk, apart: Sequence[str]
+    ) -> list[list[tuple[str, int, int, int, int, bytes]] | None]:
+        """Where each feature's values lie in each payload, or None if they are not in one piece.
+
+        That is the name, the kind's field number, and the offset, size and masked checksum; for a
+        name in `apart`, also those three of each bytes value, as little-endian uint32s.
+        """
     def survey(self, chunk: Chunk) -> list[Tally]:
         """What each selected feature holds in this chunk, up to one more than `MAX_FEATURES`."""
     def columns(
