@@ -110,6 +110,11 @@ def test_tfds_finds_the_counts_and_the_class_names(written):
     assert info.features["label"].names == ["no", "yes"]
 
 
+def test_empty_dict_in_a_step_is_left_out_since_tfds_could_not_read_it(tmp_path):
+    write(tmp_path, [{"steps": [{"n": 1, "info": {}}]}])
+    assert list(map(listed, read(tmp_path))) == [{"steps": [{"n": 1}]}]
+
+
 def test_classes_that_only_a_folder_declares_are_written_as_tfds_reads_them(tmp_path):
     cases = {
         "sound": (F.Audio(sample_rate=8000, doc="a hum"), [1, -2, 3]),

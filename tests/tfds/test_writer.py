@@ -56,6 +56,8 @@ class Handle:
     [
         (0.1, "Tensor"),
         (True, "Tensor"),
+        ([1, 2**63 + 1], "Tensor"),
+        (bytearray(b"ab"), "Text"),
         (np.array([1, 2**64 - 1], np.uint64), "Tensor"),
         (np.array([1 / 3j]), "Tensor"),
         (np.array([[0.1]], np.float16), "Tensor"),
@@ -138,6 +140,22 @@ def test_rounding_to_a_declared_float_is_told_once(tmp_path):
     assert len(told) == 1
 
 
+def test_large_integer_among_floats_is_not_rounded_in_silence(tmp_path):
+    with pytest.warns(tfrkit.LossWarning, match="'x'.*float64"):
+        write(tmp_path, [{"x": [0.5, 2**53 + 1]}])
+
+
+def test_value_in_place_of_an_empty_dict_is_refused(tmp_path):
+    with pytest.raises(tfrkit.Error, match="item 1: feature 'info' should be a dict"):
+        write(tmp_path, [{"n": 1, "info": {}}, {"n": 1, "info": 3}])
+
+
+def test_labels_whose_files_would_have_one_name_are_refused(tmp_path):
+    features = {"a-b": ClassLabel(["x"]), "a": {"b": ClassLabel(["y"])}}
+    with pytest.raises(tfrkit.Error, match="a-b.labels.txt"):
+        Writer(tmp_path, name="toy", features=features)
+
+
 GOOD = {
     "n": 1,
     "f": 0.5,
@@ -173,7 +191,7 @@ def steps(**changes):
         ({"text": 3}, "'text' holds int"),
         ({"text": "\ud800"}, "'text'.*surrogate"),
         ({"more": 1}, "'more' is not among"),
-        ({"steps": 3}, "'steps/a' should be in a dict"),
+        ({"steps": 3}, "'steps' should be a dict"),
         (steps(a=1.0), "'steps/a' should be a sequence"),
         (steps(a=np.zeros((2, 4), "f")), r"'steps/a' has the shape \[4\], but .* \[3\]"),
         (steps(a=np.zeros((3, 3), "f")), "'steps/image' has 2 steps, but 'steps/a' has 3"),

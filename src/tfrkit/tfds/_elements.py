@@ -15,7 +15,7 @@ from tfrkit._content.images import encode_image
 from tfrkit._tfds_info.leaf import Leaf, Shape
 from tfrkit._threads import ordered_map
 from tfrkit.tfds._values import MisfitError, fits, numpy_dtype, objects, shape_text
-from tfrkit.tfds._walking import STRINGS, is_block, is_list, kind_of
+from tfrkit.tfds._walking import STRINGS, is_block, is_list, kind_of, one_array
 
 # Is told the dtype in which some value has changed.
 OnLoss = Callable[[str], None]
@@ -82,8 +82,8 @@ def labels(leaf: Leaf, elements: Any, by_name: Mapping[Any, int], on_loss: OnLos
 
 def image_files(leaf: Leaf, elements: Any, quality: int, on_loss: OnLoss) -> NDArray[np.object_]:
     def file_of(element: Any) -> bytes:
-        if isinstance(element, bytes | bytearray | memoryview):
-            return _checked_file(leaf, bytes(element))
+        if isinstance(element, bytes):
+            return _checked_file(leaf, element)
         pixels = _pixels(leaf, element, on_loss)
         return encode_image(pixels, "jpeg" if leaf.is_jpeg else "png", quality)
 
@@ -103,10 +103,10 @@ def _checked_file(leaf: Leaf, data: bytes) -> bytes:
 
 def _pixels(leaf: Leaf, element: Any, on_loss: OnLoss) -> NDArray[Any]:
     if not is_block(element) and not is_list(element):
-        raise MisfitError(f"should be pixels or an encoded image, not a {type(element).__name__}")
+        raise MisfitError(f"should be pixels in an array, or bytes, not {type(element).__name__}")
     if len(leaf.shape) == 4:
         raise MisfitError("is an animation, which is written only from its encoded file")
-    pixels = _array(element)
+    pixels = one_array(element)
     pixels = pixels[..., None] if pixels.ndim == 2 and leaf.shape[-1] in (1, None) else pixels
     if not fits(pixels.shape, leaf.shape):
         raise _wrong_shape(pixels.shape, leaf.shape)
@@ -124,8 +124,9 @@ def _on_threads(encode: Callable[[Any], bytes], elements: Sequence[Any]) -> NDAr
 
 def _typed(leaf: Leaf, elements: Any) -> list[NDArray[Any]]:
     blocks = _blocks(elements, leaf.shape)
-    # NumPy makes floats of integers that no one dtype holds, such as 1 and 2**63 + 1.
-    if "int" in leaf.dtype and any(block.dtype.kind == "f" for block in blocks):
+    # Among other numbers in a list, NumPy may round a large integer to a float.
+    doubles = (block for block in blocks if block.dtype == np.float64)
+    if not is_block(elements) and any((abs(block) >= 2.0**53).any() for block in doubles):
         return _blocks(elements, leaf.shape, object)
     return blocks
 
@@ -138,20 +139,13 @@ def _blocks(elements: Any, shape: Shape, dtype: Any = None) -> list[NDArray[Any]
         block = np.asarray(elements, dtype)
         if fits(block.shape[1:], shape):
             return [block]
-    arrays = [_array(element, dtype) for element in elements]
+    arrays = [one_array(element, dtype) for element in elements]
     for index, array in enumerate(arrays):
         if array.shape == (0,) and shape[:1] == (None,):  # An empty list has no more dimensions.
             arrays[index] = array.reshape([size or 0 for size in shape])
         elif not fits(array.shape, shape):
             raise _wrong_shape(array.shape, shape)
     return [array[None] for array in arrays]
-
-
-def _array(element: Any, dtype: Any = None) -> NDArray[Any]:
-    try:
-        return np.asarray(element, dtype)
-    except ValueError:
-        raise MisfitError("has rows of different lengths, but is declared as one array") from None
 
 
 def _cast(values: NDArray[Any], name: str, on_loss: OnLoss) -> NDArray[Any]:

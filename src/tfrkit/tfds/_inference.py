@@ -18,7 +18,7 @@ from tfrkit._records.type_names import type_name
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.features import MAX_DEPTH, Node
 from tfrkit._tfds_info.labels import format_labels
-from tfrkit._tfds_info.leaf import Leaf, Shape, file_stem
+from tfrkit._tfds_info.leaf import LABELS_SUFFIX, Shape, file_stem
 from tfrkit._tfds_info.nodes import (
     in_sequences,
     make_node,
@@ -36,7 +36,7 @@ from tfrkit.tfds._walking import (
     flattened,
     is_block,
     is_list,
-    kind_of,
+    one_array,
     peel,
     pick,
 )
@@ -81,13 +81,20 @@ class _Inference:
         if len(path) > MAX_DEPTH:
             raise DataError(f"features nest more than {MAX_DEPTH} deep")
         if origin:
-            self.files |= {file_stem(path) + end: data for end, data in origin.files.items()}
+            self._add_files(path, origin.files)
         try:
             if isinstance(feature, Mapping) or (feature is None and self._dicts(path)[0]):
                 return self._dict(feature if feature is not None else {}, path, depth)
             return origin.node if origin else self._leaf(feature, path, depth)
         except (MisfitError, BadImage) as misfit:
             raise DataError(f"feature {key!r} {misfit}") from None
+
+    def _add_files(self, path: Path, by_suffix: Mapping[str, bytes]) -> None:
+        for suffix, data in by_suffix.items():
+            name = file_stem(path) + suffix
+            if "\0" in name or self.files.setdefault(name, data) != data:
+                key = "/".join(path)
+                raise UsageError(f"feature {key!r} cannot have the file {name!r}: rename it.")
 
     def _dict(self, features: Mapping[str, Any], path: Path, depth: int) -> Node:
         dicts, nesting = self._dicts(path)
@@ -104,7 +111,10 @@ class _Inference:
         for name, feature in {**seen, **features}.items():
             if not isinstance(name, str) or not name:
                 raise DataError(f"{name!r} cannot name a feature")
-            members[str(name)] = self.node(feature, (*path, name), depth)
+            member = self.node(feature, (*path, name), depth)
+            # TFDS cannot read an empty dict in a step.
+            if feature is not None or not depth or members_of(member) != {}:
+                members[str(name)] = member
         return with_members(node, members)
 
     def _dicts(self, path: Path) -> tuple[list[Mapping[Any, Any]], int]:
@@ -130,7 +140,7 @@ class _Inference:
         with suppress(MisfitError):  # Encoding the item will tell of it.
             seen = _look(pick(self.item, path), depth)
         if isinstance(feature, ClassLabel):
-            self.files[Leaf(path).labels_name] = format_labels(feature.names)
+            self._add_files(path, {LABELS_SUFFIX: format_labels(feature.names)})
             node = make_node("ClassLabel", numClasses=str(len(feature.names)))
             return in_sequences(node, (None,) * len(seen.shape if seen else ()))
         if isinstance(feature, Image):
@@ -152,7 +162,7 @@ def _look(value: Any, depth: int) -> _Seen:
         raise MisfitError("is empty, so its type is not known: declare it in `features`")
     if not is_block(elements) and isinstance(elements[0], STRINGS):
         return _Seen(_with_ragged(shape, value, depth), "string", elements[0])
-    arrays = [elements] if is_block(elements) else [np.asarray(each)[None] for each in elements]
+    arrays = [elements] if is_block(elements) else [one_array(each)[None] for each in elements]
     if len({array.ndim for array in arrays}) > 1:
         raise MisfitError("holds arrays with different numbers of dimensions")
     shape += map(_same, zip(*(array.shape[1:] for array in arrays), strict=True))
@@ -160,9 +170,12 @@ def _look(value: Any, depth: int) -> _Seen:
         return _Seen(_with_ragged(shape, value, depth), "string", next(iter(arrays[0].flat), ""))
     for array in arrays:
         if not is_number(array.dtype):
-            held = kind_of(array.flat[0]) if array.dtype == object else array.dtype
-            raise MisfitError(f"holds {held}, which TFDS does not store")
-    dtype = np.result_type(*{array.dtype for array in arrays})
+            held = type(array.flat[0]).__name__ if array.size else array.dtype
+            raise MisfitError(f"holds {held} values that fit no dtype of TFDS")
+    dtypes = {array.dtype for array in arrays}
+    dtype = np.result_type(*dtypes)
+    if dtype.kind == "f" and all(each.kind in "biu" for each in dtypes):
+        dtype = np.dtype(np.uint64)
     return _Seen(_with_ragged(shape, value, depth), dtype.name)
 
 

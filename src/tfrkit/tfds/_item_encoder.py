@@ -13,6 +13,7 @@ from tfrkit._errors import DataError, counted
 from tfrkit._native import BadRecord, Chunk, Encoder
 from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.declaration import Declaration
+from tfrkit._tfds_info.features import MAX_DEPTH
 from tfrkit._tfds_info.leaf import Leaf
 from tfrkit.tfds import _elements
 from tfrkit.tfds._example_spec import stored_tensors
@@ -38,7 +39,7 @@ class ItemEncoder:
             leaf for leaf in leaves if leaf.role == "unknown" and not leaf.is_empty_dict
         ]
         self._paths = {leaf.path for leaf in leaves if not leaf.is_empty_dict}
-        self._dicts = {leaf.path for leaf in leaves if leaf.is_empty_dict}
+        self._dicts = {(), *(leaf.path for leaf in leaves if leaf.is_empty_dict)}
         self._dicts |= {group for leaf in leaves for group in leaf.groups}
         self._classes = {leaf: self._by_name(leaf) for leaf in leaves if leaf.role == "label"}
         for key, count in Counter(key for keys in self._keys.values() for key in keys).items():
@@ -47,8 +48,6 @@ class ItemEncoder:
 
     def encode(self, item: Any) -> Chunk:
         """One record. A misfit is a `DataError` with no place, and harms nothing."""
-        if not isinstance(item, Mapping) and not is_list(item):
-            raise DataError(f"an item must be a dict, not {kind_of(item)}")
         row = {} if () in self._paths else dict(self._beside_unknown(item, ()))
         lengths: _Lengths = {}
         for leaf in [*self._keys, *self._unknown]:
@@ -66,18 +65,24 @@ class ItemEncoder:
         return self._encoder.take()
 
     def _beside_unknown(self, value: Any, path: Path) -> Iterator[tuple[str, Any]]:
-        """Refuses what is not declared, but for the stored features of an unknown class."""
-        if is_list(value):
+        """Refuses values that are not declared, but for the stored features of an unknown class."""
+        if len(path) > MAX_DEPTH:
+            raise DataError(f"features nest more than {MAX_DEPTH} deep")
+        if isinstance(value, Mapping):
+            for name, inner in value.items():
+                if (place := (*path, name)) not in self._paths:
+                    yield from self._beside_unknown(inner, place)
+        elif path in self._dicts and is_list(value):
             for each in value:
                 yield from self._beside_unknown(each, path)
-        for name, inner in value.items() if isinstance(value, Mapping) else ():
-            if (place := (*path, name)) in self._dicts:
-                yield from self._beside_unknown(inner, place)
-            elif place not in self._paths:
-                key = "/".join(map(str, place))
-                if not any(key.startswith(f"{leaf.key}/") for leaf in self._unknown):
-                    raise DataError(f"feature {key!r} is not among the dataset's features")
-                yield key, inner
+        else:
+            key = "/".join(map(str, path))
+            if path in self._dicts:
+                subject = f"feature {key!r}" if path else "an item"
+                raise DataError(f"{subject} should be a dict, not {kind_of(value)}")
+            if not any(key.startswith(f"{leaf.key}/") for leaf in self._unknown):
+                raise DataError(f"feature {key!r} is not among the dataset's features")
+            yield key, value
 
     def _stored(self, leaf: Leaf, value: Any, seen: _Lengths) -> Mapping[str, Any]:
         if leaf.role == "unknown":

@@ -48,6 +48,8 @@ def resolved(value: Any) -> Any:
     """A handle as its encoded files, a `Ragged` as its rows, any library's tensor as an array."""
     if hasattr(value, "__tfrkit_encoded__"):
         return value.__tfrkit_encoded__()
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
     if isinstance(value, Ragged):
         return divide(value.values, value.row_splits.tolist())
     if hasattr(value, "__array__") and not isinstance(value, STRINGS):
@@ -81,6 +83,13 @@ def flattened(rows: Any) -> tuple[Any, list[int]]:
         if not is_list(row) and not (is_block(row) and row.ndim):
             raise MisfitError(f"should be a sequence, not {kind_of(row)}")
     return [resolved(element) for row in rows for element in row], list(map(len, rows))
+
+
+def one_array(element: Any, dtype: Any = None) -> NDArray[Any]:
+    try:
+        return np.asarray(element, dtype)
+    except ValueError:
+        raise MisfitError("has rows of different lengths, and so is not one array") from None
 
 
 def kind_of(value: Any) -> str:
