@@ -303,6 +303,16 @@ def test_unknown_class_is_written_as_it_was_stored(tmp_path):
     assert plain(list(tfrkit.open(out))) == rows
 
 
+def test_unknown_class_in_a_list_of_steps_loses_no_step(tmp_path):
+    nodes = {"steps": tfds.dataset({"pose": tfds.node("mine.Pose", "jsonFeature", {})})}
+    features = features_of(tfds.write_tfds(tmp_path / "in", nodes, []))
+    steps = [{"pose": n, "pose/more": -n} for n in (1, 2)]
+    out = write(tmp_path / "out", [{"steps": steps}], features=features)
+    assert plain(list(tfrkit.open(out))) == [{"steps/pose": [1, 2], "steps/pose/more": [-1, -2]}]
+    with pytest.raises(tfrkit.Error, match="'steps/pose' is missing"):
+        write(tmp_path / "bad", [{"steps": [*steps, {}]}], features=features)
+
+
 def test_other_classes_print_what_they_hold(tmp_path):
     nodes = {"objects": tfds.sequence({"box": tfds.box()}), "sound": tfds.audio(8000)}
     assert repr(features_of(tfds.write_tfds(tmp_path, nodes, []))) == (

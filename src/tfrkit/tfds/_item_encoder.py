@@ -48,7 +48,9 @@ class ItemEncoder:
 
     def encode(self, item: Any) -> Chunk:
         """One record. A misfit is a `DataError` with no place, and harms nothing."""
-        row = {} if () in self._paths else dict(self._beside_unknown(item, ()))
+        row: dict[str, Any] = {}
+        for key, value in () if () in self._paths else self._beside_unknown(item, ()):
+            row.setdefault(key, []).append(value)
         lengths: _Lengths = {}
         for leaf in [*self._keys, *self._unknown]:
             try:

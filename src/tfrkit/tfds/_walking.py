@@ -29,7 +29,10 @@ def pick(value: Any, path: Path) -> Any:
         return pick(value[path[0]], path[1:])
     if not is_list(value):
         raise MisfitError(f"should be in a dict, not in {kind_of(value)}")
-    return [pick(each, path) for each in value]
+    try:
+        return [pick(each, path) for each in value]
+    except MissingError:  # Where a feature may be absent, the others must not be dropped with it.
+        raise MisfitError("is missing from a dict in a list") from None
 
 
 def is_list(value: Any) -> bool:
