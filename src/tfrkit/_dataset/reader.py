@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from tfrkit._dataset.choosing import choose_source
 from tfrkit._dataset.damage import DamageAccount, error_for
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.sources import ChunkSource, FileChunks
+from tfrkit._dataset.sources import ChunkSource
 from tfrkit._dataset.stream import Sizing, windowed
-from tfrkit._errors import Fault, StorageError, UsageError
+from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
 from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._storage.files import spool
 from tfrkit._storage.inputs import Inputs, Paths, Shard, find_inputs, listed
-from tfrkit._tables.formats import table_format
 from tfrkit._threads import ordered_map
 
 if TYPE_CHECKING:
@@ -60,15 +60,7 @@ class Reader:
     @cached_property
     def source(self) -> ChunkSource:
         """Told from the first bytes when it is first needed, so that opening waits for no pipe."""
-        first = next((part.shard for part in self.parts if part.shard.file.size != 0), None)
-        if first and first.split is None and self.options.container == "auto":
-            with suppress(StorageError):  # A pass raises it in its turn.
-                if name := table_format(first.file):
-                    from tfrkit._dataset.tables import TableChunks
-
-                    self.make_replayable()
-                    return TableChunks([part.shard for part in self.parts], name, self.options)
-        return FileChunks(self.options.framing)
+        return choose_source(self)
 
     @property
     def damage(self) -> list[Fault]:

@@ -22,7 +22,7 @@ from tfrkit._storage.base import (
     storage_error,
 )
 from tfrkit._storage.files import locate
-from tfrkit._storage.listing import glob, without_companions
+from tfrkit._storage.listing import Entries, glob, without_companions
 from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
 from tfrkit._storage.pipes import standard_input
 from tfrkit._storage.side_files import side_files
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tfrkit._storage.tfds_folder import TfdsFolder
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Recognise: TypeAlias = Callable[[Store, str, Entries], "TfdsFolder | None"]
 _NAMES_SHOWN = 5
 # Where an iterable with no length is taken to be endless.
 _MOST_PATHS = 1_000_000
@@ -55,11 +56,12 @@ class Shard:
 
 @dataclass(frozen=True)
 class Inputs:
-    """`tfds` is set when all the shards come from one TFDS folder."""
+    """`tfds` is set when all the shards come from one of `folders`, the datasets with splits."""
 
     shards: tuple[Shard, ...]
     missing: tuple[str, ...]
     tfds: TfdsFolder | None
+    folders: tuple[TfdsFolder, ...] = ()
 
     @property
     def files(self) -> list[File]:
@@ -96,16 +98,18 @@ def find_inputs(
     every_split: bool = False,
     allow_missing: bool = False,
     count: Callable[[File], int] | None = None,
+    recognise: Recognise = lambda *_: None,
 ) -> Inputs:
     """Expands files, folders, globs, shard sets, TFDS folders, URLs and `-`.
 
     With `every_split`, no `split` means all of them. With `allow_missing`, shards that a set
     lacks are listed and not raised. `count` serves to slice a TFDS split that lists no lengths.
+    `recognise` knows the folders of other layouts, by their entries.
     """
     given = listed(paths)
     if not given or "" in given:
         raise UsageError("no input was given: the path, or the list of paths, is empty.")
-    search = _Search("all" if split is None and every_split else split, count)
+    search = _Search("all" if split is None and every_split else split, count, recognise)
     places = [locate(path, storage_options) for path in given]
     slowest = max((store for store, _ in places), key=lambda store: store.is_remote)
     for place, found in zip(places, slowest.map(_find_exactly, places), strict=True):
@@ -117,8 +121,7 @@ def find_inputs(
     pipes = [shard.file.identity for shard in search.shards if shard.file.is_pipe]
     if len(set(pipes)) < len(pipes):
         raise UsageError("the same pipe is given twice, but can be read only once.")
-    alone = len(search.tfds) == 1 and all(shard.split is not None for shard in search.shards)
-    return Inputs(tuple(search.shards), tuple(search.missing), search.tfds[0] if alone else None)
+    return Inputs(tuple(search.shards), tuple(search.missing), search.alone(), tuple(search.tfds))
 
 
 def _find_exactly(place: tuple[Store, str]) -> File | Folder | None:
@@ -166,6 +169,7 @@ class _Search:
 
     split: str | None
     count: Callable[[File], int] | None
+    recognise: Recognise
     shards: list[Shard] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     tfds: list[TfdsFolder] = field(default_factory=list)
@@ -188,6 +192,14 @@ class _Search:
             cause = store.not_found
         if before == (len(self.shards), len(self.missing), len(self.tfds)):
             raise storage_error(location, cause)
+
+    def alone(self) -> TfdsFolder | None:
+        if len(self.tfds) != 1 or any(shard.split is None for shard in self.shards):
+            return None
+        from tfrkit._storage.made import MadeFolder
+
+        (folder,) = self.tfds
+        return None if isinstance(folder, MadeFolder) and not folder.small_files else folder
 
     def _add_file(self, file: File) -> None:
         self.shards.append(Shard(file, relative=file.name))
@@ -238,7 +250,10 @@ class _Search:
             _pass_over(folder, f"it is the same folder as {first}")
             return
         entries = store.list(folder.path)
-        if tfds := as_tfds_folder(store, folder.path, entries):
+        if tfds := (
+            as_tfds_folder(store, folder.path, entries)
+            or self.recognise(store, folder.path, entries)
+        ):
             yield tfds, relative
             return
         for entry in without_companions(store, entries):
@@ -253,9 +268,16 @@ class _Search:
                 yield from self._walk(store, entry, below, seen)
 
     def _add_tfds(self, folder: TfdsFolder, relative: str) -> None:
+        from tfrkit._storage.made import MadeFolder
+
         folder, slices = folder.choose(self.split, self.count)
         self.tfds.append(folder)
-        files = folder.store.files_named(folder.path, [taken.shard_name for taken in slices])
+        names = [taken.shard_name for taken in slices]
+        files = (
+            [folder.shards[name] for name in names]
+            if isinstance(folder, MadeFolder)
+            else folder.store.files_named(folder.path, names)
+        )
         for taken, file in zip(slices, files, strict=True):
             if file is None:
                 self.missing.append(join(folder.path, taken.shard_name))

@@ -107,3 +107,12 @@ def _match(
         entry = matches[name]
         if isinstance(entry, Folder) and not is_hidden(name) and entry.identity not in within:
             yield from _match(store, entry.path, rest, within | {entry.identity})
+
+
+def files_below(store: Store, folder: str) -> Iterator[File]:
+    """Hidden ones too. A link to a folder is not followed."""
+    for entry in store.list(folder).values():
+        if isinstance(entry, File):
+            yield entry
+        elif store.followed(entry.path) == entry.path:
+            yield from files_below(store, entry.path)

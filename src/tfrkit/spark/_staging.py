@@ -7,14 +7,14 @@ or runs twice leaves no trace.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import StorageError
 from tfrkit._framing.shards import StartFile
-from tfrkit._storage.base import Store, join, storage_error
+from tfrkit._storage.base import Sink, Store, join, storage_error
 from tfrkit._storage.commit import temporary_name
 
 if TYPE_CHECKING:
@@ -28,12 +28,14 @@ class StagedFile:
 
 
 class Staging:
-    """Made by the driver beside the location `near`. Messages call the files `shown`."""
+    """Made by the driver, under the name that `hidden` gives. Messages call the files `shown`."""
 
-    def __init__(self, store: Store, near: str, shown: str) -> None:
+    def __init__(
+        self, store: Store, near: str, shown: str, hidden: Callable[[str], str] = temporary_name
+    ) -> None:
         self.store, self._shown = store, shown
         # An executor has a working directory of its own.
-        self.folder = temporary_name(near if store.is_remote else os.path.join(os.getcwd(), near))
+        self.folder = hidden(near if store.is_remote else os.path.join(os.getcwd(), near))
         store.make_folder(self.folder)
 
     def check_shared(self) -> None:
@@ -43,10 +45,14 @@ class Staging:
                 "an executor cannot see this folder. Write to a store or a shared disk",
             )
 
-    def write(self, chunks: Iterable[Chunk], start_file: StartFile) -> StagedFile:
+    def create(self) -> tuple[str, Sink]:
+        """A new file, and its location."""
         self.check_shared()
         location = temporary_name(join(self.folder, "part"))
-        sink = self.store.create(location, self._shown)
+        return location, self.store.create(location, self._shown)
+
+    def write(self, chunks: Iterable[Chunk], start_file: StartFile) -> StagedFile:
+        location, sink = self.create()
         try:
             file, records = start_file(sink), 0
             for chunk in chunks:
