@@ -8,7 +8,7 @@ from itertools import groupby
 
 from tfrkit._dataset.sources import ChunkSource, FileChunks
 from tfrkit._errors import Fault
-from tfrkit._framing.origin import Origin
+from tfrkit._framing.made import MadeRecords
 from tfrkit._framing.parts import Framing, Item, Meter, Part
 from tfrkit._native import Chunk
 from tfrkit._storage.made import MadeFile
@@ -26,6 +26,9 @@ class MadeChunks(ChunkSource):
     def __init__(self, framing: Framing) -> None:
         self._stored = FileChunks(framing)
 
+    def seek(self, parts: Sequence[Part], skip: int) -> tuple[Sequence[Part], int]:
+        return self._stored.seek(parts, skip)
+
     def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
         for made, run in groupby(parts, is_made):
             if made:
@@ -38,7 +41,7 @@ class MadeChunks(ChunkSource):
 def _items(part: Part, meter: Meter) -> Iterator[Item]:
     shard, file = part.shard, part.shard.file
     assert isinstance(file, MadeFile)
-    yield (origin := Origin(file.path, file.layout, record_type="example"))
+    yield (origin := MadeRecords(file).origin)
     stop = file.count if shard.stop is None else shard.stop
     held: list[bytes] = []
     first, size = shard.start, 0
