@@ -11,7 +11,7 @@ import tfrkit
 
 from support import needs
 from support.examples import Empty, read_sequence_example
-from support.tables import rows_from, write_text
+from support.tables import rows_from, rows_in, write_text
 
 
 def write_arrow(folder, columns):
@@ -149,3 +149,12 @@ def test_files_that_count_time_in_different_units_are_refused(tmp_path):
         pq.write_table(pa.table({"t": pa.array([1], pa.timestamp(unit))}), tmp_path / unit)
     with pytest.raises(tfrkit.Error, match=r"ns: record 0: feature 't' counts time in ns, .* ms"):
         tfrkit.convert([tmp_path / "ms", tmp_path / "ns"], tmp_path / "out")
+
+
+def test_views_keep_their_rows_when_sliced_around_a_null(tmp_path):
+    lists = pa.array([[0], [1, 2], None, [3]], pa.list_view(pa.int64()))
+    texts = pa.array([b"", b"longer than twelve bytes", None, b"\xff"], pa.binary_view())
+    with tfrkit.Writer(tmp_path / "out") as writer:
+        writer.write_batch(pa.record_batch({"x": lists, "y": texts}).slice(1))
+    expected = [{"x": [1, 2], "y": [b"longer than twelve bytes"]}, {}, {"x": [3], "y": [b"\xff"]}]
+    assert rows_in(tmp_path / "out") == expected

@@ -9,7 +9,7 @@ from tfrkit._records.json_text import json_base64, json_string
 from tfrkit._tables.nesting import LIST_TYPES, level_of, unwrapped
 
 TEXT = pa.large_string()
-_STRINGS = (pa.string(), TEXT, pa.string_view())
+_STRINGS = (pa.string(), TEXT)
 
 
 def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from tfrkit._errors import counted
 from tfrkit._native import BadRecord
+from tfrkit._records.exported import Exported
 from tfrkit._schema.schema import refuse_mixed
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ class ListLayout:
             record_type.examples(chunk), self._wanted, closed=True, for_arrow=True
         )
         self._check_nulls(columns)
-        batch = pa.record_batch(_Exported(self._decoded, columns))
+        batch = pa.record_batch(Exported(self._decoded, columns.arrow_array()))
         if self._two_nulls:
             return batch.append_column(
                 self.schema.field(-1), self._kindless_names(columns, len(chunk))
@@ -152,15 +153,6 @@ class FileLayout(ListLayout):
                 arrays[at] = _cast_bytes(feature, arrays[at], self._types[at])
         arrays = arrays or [pa.repeat(pa.scalar([], NO_KIND_TYPE), len(chunk))]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
-
-
-@dataclass(frozen=True)
-class _Exported:
-    schema: pa.Schema
-    columns: Columns
-
-    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return self.schema.__arrow_c_schema__(), self.columns.arrow_array()
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

@@ -86,11 +86,11 @@ def unwrapped(array: pa.Array) -> pa.Array | None:
     if isinstance(given, pa.BaseExtensionType) and given not in (INTEGER_TEXT, DECIMAL_TEXT):
         return array.storage
     if pa.types.is_dictionary(given):
-        entries = array.dictionary
         # Polars' categories are string views, which `take` does not handle.
-        if pa.types.is_string_view(entries.type):
-            entries = entries.cast(pa.large_string())
-        return entries.take(array.indices)
+        entries = array.dictionary
+        return (_copied(entries) if _is_view(entries.type) else entries).take(array.indices)
+    if _is_view(given):
+        return _copied(array)
     if pa.types.is_run_end_encoded(given):
         return pc.run_end_decode(array)
     if pa.types.is_map(given):
@@ -98,8 +98,22 @@ def unwrapped(array: pa.Array) -> pa.Array | None:
     return None
 
 
+def _is_view(given: pa.DataType) -> bool:
+    return bool(pa.types.is_string_view(given) or pa.types.is_binary_view(given))
+
+
+def _copied(views: pa.Array) -> pa.Array:
+    plain = pa.large_string() if pa.types.is_string_view(views.type) else pa.large_binary()
+    try:
+        return views.cast(plain)
+    except pa.ArrowNotImplementedError:  # Before pyarrow 18.
+        return pa.array(views.tolist(), plain)
+
+
 def level_of(lists: pa.Array) -> Level:
     offsets = np.zeros(len(lists) + 1, np.int64)
-    np.cumsum(lists.value_lengths().fill_null(0).to_numpy(), out=offsets[1:])
+    is_view = isinstance(lists.type, pa.ListViewType | pa.LargeListViewType)
+    sizes = pc.if_else(lists.is_null(), None, lists.sizes) if is_view else lists.value_lengths()
+    np.cumsum(sizes.fill_null(0).to_numpy(), out=offsets[1:])
     nulls = lists.is_null() if lists.null_count else None
     return Level(offsets, nulls, pa.types.is_fixed_size_list(lists.type))

@@ -34,7 +34,6 @@ _ENCODABLE = frozenset(
     {pa.null(), pa.int64(), pa.float32()}
     | {pa.binary(), pa.large_binary(), pa.string(), pa.large_string()}
 )
-_OTHER_BYTES = (pa.types.is_fixed_size_binary, pa.types.is_binary_view, pa.types.is_string_view)
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -62,7 +61,7 @@ def as_kind(name: str, values: pa.Array, losses: Losses) -> pa.Array:
         return _narrowed(name, values, losses)
     if pa.types.is_temporal(given) and not pa.types.is_interval(given):
         return values.view(pa.int32() if given.bit_width == 32 else pa.int64()).cast(pa.int64())
-    if any(test(given) for test in _OTHER_BYTES):
+    if pa.types.is_fixed_size_binary(given):
         return values.cast(pa.large_binary())
     raise BadRecord(0, f"feature {name!r} has the Arrow type {given}, which no kind can hold")
 
