@@ -251,9 +251,16 @@ def _encoded(table: Any, encoder: TableEncoder) -> Iterator[Chunk]:
     return map(encoder.encode, _slices(stream))
 
 
+def _size(batch: pa.RecordBatch) -> int:
+    try:
+        return int(batch.nbytes)
+    except TypeError:  # Older pyarrow cannot measure a slice of its view types.
+        return int(batch.get_total_buffer_size())
+
+
 def _slices(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        step = max(1, len(batch) * _SLICE_BYTES // (batch.nbytes + FRAMING_BYTES * len(batch) + 1))
+        step = max(1, len(batch) * _SLICE_BYTES // (_size(batch) + FRAMING_BYTES * len(batch) + 1))
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 

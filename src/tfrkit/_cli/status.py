@@ -27,6 +27,9 @@ def status_of(command: Callable[[], object]) -> int:
             silence(sys.stdout)
             say(f"{error.filename or 'standard output'}: {error.strerror or error}.")
             return CANNOT_ACCESS
+        except ImportError as error:  # Such as pyarrow 26's, beside NumPy 1.
+            say(f"a library that this needs cannot be imported: {error}")
+            return WRONG_USAGE
         except MemoryError:
             say("out of memory.")
             return CANNOT_ACCESS

@@ -9,7 +9,28 @@ from tfrkit._dataset.options import Options, parse_share
 from tfrkit._errors import DamageWarning, DataError, Fault, counted
 
 _ADVICE = "Use --skip-damaged to read past it, or `tfr repair` to save the intact records."
+SKIPPING_IMAGES = 'Use on_bad_image="skip" to leave out what holds such an image.'
 _MOST_WARNINGS = 20
+
+
+class BadImageError(DataError):
+    """An image does not decode, although its record's checksums hold."""
+
+
+def pass_over(error: DataError, options: Options, known: dict[Fault, None]) -> None:
+    """Raises the error, unless it is about a bad image and those are skipped."""
+    if not isinstance(error, BadImageError) or options.on_bad_image != "skip":
+        raise error
+    fault = Fault(error.path or "", error.record, error.offset, None, error.cause)
+    if fault not in known:
+        known[fault] = None
+        if len(known) <= _MOST_WARNINGS or len(known) % 1000 == 0:
+            so_far = (
+                f" That is {len(known):,} faults so far." if len(known) >= _MOST_WARNINGS else ""
+            )
+            warnings.warn(
+                f"{fault}. What holds it is left out.{so_far}", DamageWarning, stacklevel=2
+            )
 
 
 def error_for(fault: Fault) -> DataError:

@@ -103,6 +103,7 @@ def open(
     check_crc: bool = True,
     index_dir: str | os.PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    on_bad_image: str = "raise",
 ) -> Dataset:
     """Opens files, folders, globs, shard sets (`train@64`), TFDS folders and URLs as one dataset.
 
@@ -120,6 +121,7 @@ def open(
         check_crc: Whether to check both checksums of each record.
         index_dir: Where indexes are, if not beside the files.
         storage_options: Passed to the store's fsspec client.
+        on_bad_image: `raise`, or `skip` to leave out a record whose image does not decode.
     """
     options = Options(
         record=record,
@@ -132,5 +134,6 @@ def open(
         check_crc=check_crc,
         index_dir=index_dir,
         storage_options=storage_options,
+        on_bad_image=on_bad_image,
     )
     return Dataset(open_reader(paths, options))

@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from tfrkit._dataset.damage import SKIPPING_IMAGES, BadImageError
 from tfrkit._dataset.options import Options
 from tfrkit._errors import DataError, LossWarning
 from tfrkit._framing.origin import Origin, error_at, place_text
 from tfrkit._framing.parts import Item
 from tfrkit._native import BadRecord, Chunk, Selection, WrongType
+from tfrkit._parse import BadImageRecord
 from tfrkit._records.base import Overfull, Reading, RecordType
 from tfrkit._records.recognition import fitting_name, named_type, recognise
 
@@ -56,7 +58,7 @@ class Decoding:
 
     def outcome(
         self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk, unit: int
-    ) -> Iterator[Result]:
+    ) -> Iterator[Result | BadImageError]:
         """Does the work now. The iterator gives the result, and then raises any error.
 
         A chunk that swells too much is left to the iterator, `unit` records at a time.
@@ -64,12 +66,31 @@ class Decoding:
         try:
             return iter([work(self.record_type, chunk)])
         except BadRecord as bad:
+            if isinstance(bad, BadImageRecord) and self._options.on_bad_image == "skip":
+                return self._around_bad_images(work, chunk, unit)
             if isinstance(bad, Overfull) and len(chunk) > unit:
                 pieces = (chunk[start : start + unit] for start in range(0, len(chunk), unit))
                 return (result for piece in pieces for result in self.outcome(work, piece, unit))
             error, before = self.explain(bad, chunk), chunk[: bad.args[0]]
         results, earlier = self.attempt(work, before)
         return _then_raising(results, earlier or error)
+
+    def _around_bad_images(
+        self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk, unit: int
+    ) -> Iterator[Result | BadImageError]:
+        for start in range(0, len(chunk), unit):
+            piece = chunk[start : start + unit]
+            while piece:
+                try:
+                    results: Iterable[Result | BadImageError] = [work(self.record_type, piece)]
+                except BadImageRecord as bad:
+                    yield _bad_image(bad, piece)
+                    piece = Chunk.join([piece[: bad.args[0]], piece[bad.args[0] + 1 :]])
+                    continue
+                except BadRecord:
+                    results = self.outcome(work, piece, unit)
+                yield from results
+                break
 
     def attempt(
         self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk
@@ -84,6 +105,8 @@ class Decoding:
         return [], error
 
     def explain(self, bad: BadRecord, chunk: Chunk) -> DataError:
+        if isinstance(bad, BadImageRecord):
+            return _bad_image(bad, chunk)
         index, cause = bad.args
         advice = ""
         if isinstance(bad, WrongType):
@@ -124,6 +147,11 @@ class Decoding:
         except BadRecord:
             return False
         return True
+
+
+def _bad_image(bad: BadImageRecord, chunk: Chunk) -> BadImageError:
+    origin, number, offset = chunk.place(bad.args[0])
+    return BadImageError(bad.args[1], origin.path, number, offset, SKIPPING_IMAGES)
 
 
 def _then_raising(results: Iterable[Result], error: DataError) -> Iterator[Result]:

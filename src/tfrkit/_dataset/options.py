@@ -32,6 +32,7 @@ class ReadingKeywords(TypedDict, total=False):
     check_crc: bool
     index_dir: str | os.PathLike[str] | None
     storage_options: Mapping[str, Any] | None
+    on_bad_image: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +49,12 @@ class Options:
     check_crc: bool = True
     index_dir: str | os.PathLike[str] | None = None
     storage_options: Mapping[str, Any] | None = None
+    on_bad_image: str = "raise"
 
     def __post_init__(self) -> None:
         check_choice("container", self.container, CONTAINER_CHOICES)
         check_choice("on_damage", self.on_damage, ("raise", "skip"))
+        check_choice("on_bad_image", self.on_bad_image, ("raise", "skip"))
         if self.max_damaged is not None:
             parse_share("max_damaged", self.max_damaged)
         for name in ("index_dir", "proto"):

@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tfrkit._dataset.choosing import choose_source
-from tfrkit._dataset.damage import DamageAccount, error_for
+from tfrkit._dataset.choosing import choose_source, recognise_folder
+from tfrkit._dataset.damage import BadImageError, DamageAccount, error_for, pass_over
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.sources import ChunkSource
 from tfrkit._dataset.stream import Sizing, windowed
-from tfrkit._errors import Fault, UsageError
+from tfrkit._errors import DataError, Fault, UsageError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
 from tfrkit._native import Chunk
@@ -38,6 +38,7 @@ def open_reader(paths: Paths, options: Options, *, every_split: bool = False) ->
         split=options.split,
         storage_options=options.storage_options,
         every_split=every_split,
+        recognise=recognise_folder,
         count=lambda file: Reader(Inputs((Shard(file),), (), None), Options()).count(),
     )
     inputs = find(allow_missing=options.on_damage == "skip" and options.max_damaged is None)
@@ -65,6 +66,9 @@ class Reader:
     @property
     def damage(self) -> list[Fault]:
         return list(self._faults)
+
+    def pass_over(self, error: DataError) -> None:
+        pass_over(error, self.options, self._faults)
 
     def but(self, **changes: Any) -> Reader:
         """A reader with other attributes, that shares the rest: source, record type and damage."""
@@ -159,12 +163,12 @@ class Reader:
         """
         decoding, sizing = self.decoding, Sizing(multiple_of, least_bytes, columns)
 
-        def run(item: Item) -> Origin | Fault | Iterator[Result]:
+        def run(item: Item) -> Origin | Fault | Iterator[Result | BadImageError]:
             return decoding.outcome(work, item, sizing.unit) if isinstance(item, Chunk) else item
 
         def on_threads(
             items: Iterable[Item],
-        ) -> Generator[Origin | Fault | Iterator[Result], None, None]:
+        ) -> Generator[Origin | Fault | Iterator[Result | BadImageError], None, None]:
             stops = not self.options.framing.skip_damage
             sized = sizing.applied(decoding.recognising(items), stops_at_fault=stops)
             return ordered_map(run, sized, threads=threads)
@@ -174,8 +178,12 @@ class Reader:
                 decoding.report_unknown_fields()
                 if isinstance(outcome, Origin):
                     on_origin(outcome)
-                else:
-                    yield from outcome
+                    continue
+                for result in outcome:
+                    if isinstance(result, BadImageError):
+                        self.pass_over(result)
+                    else:
+                        yield result
         decoding.report_unmatched()
 
     def _pass(

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from tfrkit._errors import Fault
 from tfrkit._framing.containers import CONTAINERS
 from tfrkit._framing.frame import HEADER_BYTES
+from tfrkit._framing.made import MadeRecords
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Framing, Meter, Part, listed_count
 from tfrkit._framing.reading import read_part
 from tfrkit._native import header_length
+from tfrkit._storage.made import MadeFile
 
 if TYPE_CHECKING:
     from tfrkit._framing.containers.base import Locator
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 def find_origin(shard: Shard, framing: Framing) -> Origin | Fault:
     """How a file that is no pipe is laid out, or why it is no container of ours."""
     file = shard.file
+    if isinstance(file, MadeFile):
+        return MadeRecords(file).origin
     may_be_plain = framing.container in ("auto", "tfrecord")
     if may_be_plain and file.size and header_length(file.read_range(0, HEADER_BYTES)) is not None:
         return Origin(file.path)
@@ -32,6 +36,8 @@ def find_origin(shard: Shard, framing: Framing) -> Origin | Fault:
 
 def locate(shard: Shard, framing: Framing, walk: Task | None = None) -> Locator | None:
     """As `Container.locate`. It numbers damaged records too, unlike a pass that skips them."""
+    if isinstance(shard.file, MadeFile):
+        return MadeRecords(shard.file)
     if shard.file.size is None or isinstance(origin := find_origin(shard, framing), Fault):
         return None
     found = CONTAINERS[origin.container].locate(shard, origin, framing, walk)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tfrkit._errors import DataError, UsageError, counted
 from tfrkit._framing.containers import CONTAINERS
@@ -16,9 +16,17 @@ if TYPE_CHECKING:
     from tfrkit._framing.containers.base import FileWriter
     from tfrkit._native import Chunk
     from tfrkit._storage.base import Sink
-    from tfrkit._storage.outputs import Output
 
 StartFile = Callable[["Sink"], "FileWriter"]
+
+
+class ShardFiles(Protocol):
+    """Such as an `Output`."""
+
+    @property
+    def shard_count(self) -> int | None: ...
+
+    def open(self, index: int, /) -> Sink: ...
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ def even_counts(total: int, shards: int) -> list[int]:
 
 
 def write_evenly(
-    pieces: Iterable[Any], output: Output, start_file: StartFile, count: Callable[[], int]
+    pieces: Iterable[Any], output: ShardFiles, start_file: StartFile, count: Callable[[], int]
 ) -> list[int]:
     """Fills even shards in order, and returns their counts. One file needs no `count`."""
     is_one = (output.shard_count or 1) == 1
@@ -61,7 +69,7 @@ def write_evenly(
 class RoundRobin:
     """Record i goes to shard i mod N. An output that is one file gets them all."""
 
-    def __init__(self, output: Output, start_file: StartFile) -> None:
+    def __init__(self, output: ShardFiles, start_file: StartFile) -> None:
         self._files = [start_file(output.open(at)) for at in range(output.shard_count or 1)]
         self._written = 0
 
@@ -84,7 +92,7 @@ class RoundRobin:
 
 
 class _OneAfterAnother(ABC):
-    def __init__(self, output: Output, start_file: StartFile) -> None:
+    def __init__(self, output: ShardFiles, start_file: StartFile) -> None:
         self._output, self._start_file = output, start_file
         self._counts = [0]
         self._file = start_file(output.open(0))
@@ -115,7 +123,7 @@ class _OneAfterAnother(ABC):
 class EvenShards(_OneAfterAnother):
     """Cuts `total` records, which an earlier pass has counted."""
 
-    def __init__(self, output: Output, start_file: StartFile, total: int) -> None:
+    def __init__(self, output: ShardFiles, start_file: StartFile, total: int) -> None:
         super().__init__(output, start_file)
         self._wanted = even_counts(total, output.shard_count or 1)
 
@@ -143,7 +151,7 @@ class SizeLimited(_OneAfterAnother):
     The output must have been made with `sharded=True`.
     """
 
-    def __init__(self, output: Output, start_file: StartFile, limit: int) -> None:
+    def __init__(self, output: ShardFiles, start_file: StartFile, limit: int) -> None:
         super().__init__(output, start_file)
         self._limit = self._room = limit
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._dataset.choosing import recognise_folder
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
@@ -83,7 +84,11 @@ def _open_both(a: Paths, b: Paths, options: Options) -> tuple[Reader, Reader]:
 
 def _has_splits(paths: Paths, options: Options) -> bool:
     inputs = find_inputs(
-        paths, storage_options=options.storage_options, every_split=True, allow_missing=True
+        paths,
+        storage_options=options.storage_options,
+        every_split=True,
+        allow_missing=True,
+        recognise=recognise_folder,
     )
     return any(shard.split is not None for shard in inputs.shards)
 
