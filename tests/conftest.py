@@ -27,7 +27,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         arguments = item.callspec.params.values() if hasattr(item, "callspec") else ()
         used = {*item.fixturenames, *(each for each in arguments if isinstance(each, str))}
-        if used & {"browser", "hdfs", "spark"}:
+        # Accelerate needs a newer PyTorch than tfrkit does.
+        if used & {"browser", "hdfs", "spark"} or item.path.stem == "test_accelerate":
             item.add_marker("slow")
 
 

@@ -35,7 +35,11 @@ def sent(value):
 
 def tasks(path, given=None, **options):
     opened = source(path, **options)
-    schema = conversions.from_arrow_schema(pa.schema(given)) if given else opened.schema()
+    schema = (
+        conversions.from_arrow_schema(pa.schema(given), prefer_timestamp_ntz=True)
+        if given
+        else opened.schema()
+    )
     zone = (
         {"timezone": "UTC"}
         if "timezone" in signature(conversions.to_arrow_schema).parameters
