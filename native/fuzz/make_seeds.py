@@ -33,6 +33,7 @@ def kinds(rng: random.Random, depth: int) -> bytes:
         *(field(at, inner) for at in (4, 5, 14, 15)),
         *(varints(at, *rng.choices([1, 2, 300], k=rng.choice([2, 40]))) for at in (7, 10)),
         field(3, "é".encode()),
+        field(5, number(1, 300) + double(2, 0.5)) * 3,
         b"\x33" + field(2, inner) + b"\x34",
         floats(8, 0.1, float("nan")),
         field(12, field(1, b"key") + field(2, inner)),

@@ -22,11 +22,15 @@ FieldColumn::Layout ItemLayout(const PlanField& field) {
   }
 }
 
+template <typename Word>
+void Repeat(Word word, size_t count, Buffer& out) {
+  Word* const first = reinterpret_cast<Word*>(out.Room(count * sizeof word));
+  out.Commit(reinterpret_cast<char*>(std::fill_n(first, count, word)));
+}
+
 Buffer FilledBits(size_t count, bool bit) {
   Buffer bits;
-  const size_t size = count / 8 + 1;
-  std::memset(bits.Room(size), bit ? 0xff : 0, size);
-  bits.Commit(bits.data() + size);
+  Repeat<uint8_t>(bit ? 0xff : 0, count / 8 + 1, bits);
   return bits;
 }
 
@@ -47,8 +51,11 @@ FieldColumn::FieldColumn(const PlanField& field, bool of_items)
 
 void FieldColumn::FillTo(size_t row) {
   if (nullable && length < row) null_spans.emplace_back(length, row);
-  for (; layout != kStruct && length < row; ++length) {
-    layout == kList || (nullable && layout >= kText) ? EndValue() : Add(field->unset);
+  if (layout == kWide) Repeat<uint64_t>(field->unset.bits, row - length, values);
+  if (layout == kNarrow) Repeat<uint32_t>(field->unset.bits, row - length, values);
+  if (layout == kBool) Repeat<uint8_t>(field->unset.bits, row - length, values);
+  for (; layout >= kText && layout != kStruct && length < row; ++length) {
+    layout == kList || nullable ? EndValue() : AddBytes(field->unset);
   }
   length = row;
 }

@@ -94,6 +94,14 @@ FieldRun Scanner::Fields(FieldRun message, int depth) {
       }
       if (field->checks_utf8 && !IsUtf8({data, bits})) Malformed("a string is not UTF-8");
       Add(level, field, data, bits);
+      // The rest of a list of messages needs none of those checks.
+      if (!field->repeated || field->type != ValueType::kMessage || field->wire != kDelimited)
+        continue;
+      while (tag < 0x80 && !reader.done() && Byte(reader.rest().data()) == tag) {
+        reader.Take(1);
+        const ByteView item = reader.Delimited();
+        Add(level, field, item.data(), item.size());
+      }
     }
   }
   if (is_contested) SettleOneofs(type, depth);

@@ -1,10 +1,41 @@
 #include "messages/to_arrow.h"
 
 #include "messages/field_column.h"
+#include "messages/number_layout.h"
 #include "messages/serialize.h"
 
 namespace tfrkit {
 namespace {
+
+template <typename Word>
+void Gather(FieldRun messages, size_t offset, Buffer& out) {
+  char* to = out.Room(messages.size() * sizeof(Word));
+  for (const FieldValue& message : messages) {
+    Store(to, Load<Word>(message.data + offset));
+    to += sizeof(Word);
+  }
+  out.Commit(to);
+}
+
+// Adds messages that all fit the layout.
+void AddAlike(FieldColumn& items, FieldRun messages, const NumberLayout& layout) {
+  for (const auto& [field, offset] : layout) {
+    FieldColumn& column = items.children[field->position];
+    column.Reach(items.length);
+    column.length += messages.size() - 1;
+    if (field->wire == kFixed64) {
+      Gather<uint64_t>(messages, offset, column.values);
+    } else if (field->wire == kFixed32) {
+      Gather<uint32_t>(messages, offset, column.values);
+    } else {
+      for (const FieldValue& message : messages) {
+        WireReader reader(Between(message.data + offset, End(message.bytes())));
+        column.Add({field, nullptr, field->FromVarint(reader.Varint())});
+      }
+    }
+  }
+  items.length += messages.size();
+}
 
 class ColumnFiller {
  public:
@@ -34,6 +65,8 @@ class ColumnFiller {
       AppendSerialized(scanner_, run, depth, column.values);
     } else if (column.field->is_map) {
       AddPairs(column.children[0], run, depth);
+    } else if (column.children[0].layout == FieldColumn::kStruct) {
+      AddStructs(column.children[0], run, depth);
     } else {
       AddItems(column.children[0], run, depth);
     }
@@ -48,12 +81,24 @@ class ColumnFiller {
     });
   }
 
+  void AddStructs(FieldColumn& items, FieldRun run, int depth) {
+    if (depth > kMaxDepth) TooDeep();
+    for (const FieldValue *first = run.first, *stop; first != run.stop; first = stop) {
+      stop = first + 1;
+      if (stop != run.stop && stop->bits == first->bits &&
+          layout_.Learn(*run.field().message, first->bytes())) {
+        while (stop != run.stop && layout_.Fits(stop->bytes())) ++stop;
+        AddAlike(items, {first, stop}, layout_);
+      } else {
+        AddStruct(items, items.length++, FieldRun(*first), depth);
+      }
+    }
+  }
+
   void AddItems(FieldColumn& items, FieldRun run, int depth) {
     const WireType wire = run.field().wire;
     for (const FieldValue& value : run) {
-      if (items.layout == FieldColumn::kStruct) {
-        AddStruct(items, items.length++, FieldRun(value), depth);
-      } else if ((wire == kFixed32 || wire == kFixed64) && value.data != nullptr) {
+      if ((wire == kFixed32 || wire == kFixed64) && value.data != nullptr) {
         items.values.Append(value.bytes());
         items.length += value.bits / (wire == kFixed32 ? 4 : 8);
       } else {
@@ -63,6 +108,7 @@ class ColumnFiller {
   }
 
   Scanner& scanner_;
+  NumberLayout layout_;
 };
 
 }  // namespace

@@ -123,6 +123,8 @@ def payload(rng: random.Random, descriptor, *, odd=False, depth=0):
 
 def _occurrence(rng, field, odd, depth):
     tag = field.number << 3
+    if field.type == F.TYPE_MESSAGE and field.default_value == [] and rng.random() < 0.4:
+        return b"".join(delimited(field.number, body) for body in _alike(rng, field.message_type))
     if field.message_type:
         body = payload(rng, field.message_type, odd=odd, depth=depth + 1)
         if field.type == F.TYPE_GROUP:
@@ -136,6 +138,17 @@ def _occurrence(rng, field, odd, depth):
         return delimited(field.number, b"".join(_number(rng, field, odd) for _ in range(count)))
     wire = 5 if field.type in _FIXED32 else 1 if field.type in _FIXED64 else 0
     return varint(tag | wire) + _number(rng, field, odd)
+
+
+def _alike(rng, descriptor):
+    """Messages of a few single numbers, many of which have the same fields."""
+    numbers = sorted(
+        (f for f in descriptor.fields if f.type not in _UNPACKABLE and f.default_value != []),
+        key=lambda field: field.number,
+    )
+    choices = [[field for field in numbers if rng.random() < 0.6] for _ in range(2)]
+    for fields in rng.choices(choices, [3, 1], k=8):
+        yield b"".join(_occurrence(rng, field, False, 0) for field in fields)
 
 
 def _number(rng, field, odd):
