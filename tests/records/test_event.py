@@ -1,3 +1,4 @@
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -5,7 +6,17 @@ import tfrkit
 
 from support import needs
 from support.in_process import tfr
-from support.messages import FIRST_EVENT, STRING, double, event, float_tensor, single, tensor
+from support.messages import (
+    FIRST_EVENT,
+    FLOAT,
+    STRING,
+    double,
+    event,
+    float_tensor,
+    floats,
+    single,
+    tensor,
+)
 from support.records import field, write_records
 
 
@@ -34,6 +45,25 @@ def test_selection_picks_tags_of_flat_events(log):
 
 def test_selection_picks_fields_of_whole_events(log):
     assert list(tfrkit.open(log, select="step")) == [{"step": 0}, {"step": 0}, {"step": 1}]
+
+
+def test_scalars_of_any_real_dtype_are_found_and_other_tensors_are_not(tmp_path):
+    arrays = [np.float32(0.5), np.float64(0.1), np.int32(-3), np.ones(1, "f4"), np.complex64(1)]
+    tensors = [*map(tfrkit.serialize_tensor, arrays), tensor(FLOAT, [], floats(5, 0))]
+    values = [(f"t{index}", field(8, each)) for index, each in enumerate(tensors)]
+    path = write_records(
+        tmp_path / "events", [event(0, *values, ("", field(7, b"n") + single(2, 2)))]
+    )
+    (scalars,) = pa.table(tfrkit.open(path, select="scalars"))["scalars"].to_pylist()
+    found = {scalar["tag"]: scalar["value"] for scalar in scalars}
+    assert found == {"t0": 0.5, "t1": 0.1, "t2": -3, "t5": 0, "n": 2}
+
+
+def test_broken_scalar_tensor_names_its_record(tmp_path):
+    broken = event(1, ("a", single(2, 1)), ("b", field(8, tensor(FLOAT, [], field(4, b"abc")))))
+    path = write_records(tmp_path / "events", [FIRST_EVENT, FIRST_EVENT, broken])
+    with pytest.raises(tfrkit.Error, match="record 2.*its content has 3"):
+        list(tfrkit.open(path).batches())
 
 
 def test_old_and_new_scalars_are_one_column_in_sql(log):

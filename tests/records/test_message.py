@@ -131,6 +131,15 @@ def test_nesting_past_the_limit_is_refused(descriptors, tmp_path, flags):
     assert "record 1" in result.err
 
 
+def test_limit_of_nesting_is_the_same_in_every_form(descriptors, tmp_path):
+    path = write_records(tmp_path / "rides", [nested(100), nested(101)])
+    dataset = tfrkit.open(path, record="taxi.Ride", proto=descriptors)
+    for items in (iter(dataset), dataset.batches(1)):
+        assert len(next(items))
+        with pytest.raises(tfrkit.Error, match="record 1.*more than 100 deep"):
+            next(items)
+
+
 def test_generated_class_names_the_type(tmp_path):
     message = descriptor_pb2.EnumValueDescriptorProto(name="A", number=3)
     path = write_records(tmp_path / "data", [message.SerializeToString()])
@@ -162,6 +171,19 @@ def test_proto2_extensions_groups_and_broken_strings(tmp_path):
     assert list(dataset) == [{"inner": {"a": 1}, "[more]": [5]}, {"name": b"\xff"}]
     with pytest.raises(tfrkit.Error, match="record 1.*Old.name is not UTF-8"):
         list(dataset.batches())
+
+
+def test_extension_that_holds_a_message_is_printed_as_text(tmp_path):
+    needs.module("grpc_tools")
+    source = b"""syntax = "proto2";
+        message Old { optional Inner inner = 1; }
+        message Inner { extensions 100 to 200; }
+        message More { optional int32 a = 1; }
+        extend Inner { optional More more = 100; }"""
+    path = write_records(tmp_path / "data", [field(1, field(100, number(1, 5)))])
+    proto = write_bytes(tmp_path / "old.proto", source)
+    text = tfr("--proto", proto, "-r", "Old", "--format", "text", path).out
+    assert " ".join(text.split()) == "inner { [more] { a: 5 } }"
 
 
 def test_definitions_that_all_refer_to_each_other_make_a_bounded_schema(tmp_path):

@@ -61,7 +61,7 @@ def test_columns_hold_what_protobuf_reads(case):
 def random_path(case):
     fields, descriptor = [], case.descriptor
     while descriptor and descriptor.fields and len(fields) < 5:
-        fields.append(case.rng.choice(descriptor.fields[:]))
+        fields.append(case.rng.choice(list(descriptor.fields)))
         descriptor = not is_map(fields[-1]) and fields[-1].message_type
     return fields
 
@@ -103,7 +103,9 @@ def test_values_at_a_path_are_those_of_attribute_access(case):
         assert [repr(each.tolist()) for each in found] == [repr(e.tolist()) for e in expected]
 
 
-@pytest.mark.skipif(protobuf_version < "5", reason="older parsers let some broken payloads through")
+@pytest.mark.skipif(
+    int(protobuf_version.split(".")[0]) < 5, reason="older parsers let some broken payloads through"
+)
 def test_payload_is_refused_exactly_where_protobuf_refuses_it(case):
     for _ in range(60):
         whole = random_messages.payload(case.rng, case.descriptor, odd=True)

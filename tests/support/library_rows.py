@@ -5,6 +5,7 @@ import json
 import math
 
 import numpy as np
+from google.protobuf.descriptor import FieldDescriptor
 
 from support import random_messages
 from support.random_messages import F
@@ -54,7 +55,7 @@ def as_json(message):
             return json.dumps(value)
         if field.type == F.TYPE_FLOAT:
             return float(str(np.float32(value)))
-        if field.cpp_type in (field.CPPTYPE_INT64, field.CPPTYPE_UINT64):
+        if field.cpp_type in (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64):
             return str(value)
         return base64.b64encode(value).decode() if isinstance(value, bytes) else value
 

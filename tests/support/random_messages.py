@@ -93,7 +93,11 @@ def _add_field(rng, file, message, number):
 def message_class(file):
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(file.SerializeToString())
-    return class_of(pool.FindMessageTypeByName(ROOT))
+    # Old versions of the library pass over an extension whose message has no class yet.
+    classes = [
+        class_of(pool.FindMessageTypeByName(f"random.{each.name}")) for each in file.message_type
+    ]
+    return classes[0]
 
 
 def all_fields(descriptor):

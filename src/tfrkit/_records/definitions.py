@@ -71,15 +71,22 @@ def _unmark_maps(messages: Iterable[DescriptorProto]) -> None:
         _unmark_maps(message.nested_type)
 
 
-@functools.cache
-def _old_factory(pool: DescriptorPool) -> Any:
-    return message_factory.MessageFactory(pool)
-
-
 def class_of(descriptor: Descriptor) -> type[Message]:
     if hasattr(message_factory, "GetMessageClass"):  # From protobuf 4.22.
         return message_factory.GetMessageClass(descriptor)
-    message_class: type[Message] = _old_factory(descriptor.file.pool).GetPrototype(descriptor)
+    return _class_by_factory(descriptor)
+
+
+@functools.lru_cache(maxsize=128)
+def _class_by_factory(descriptor: Descriptor) -> type[Message]:
+    """The library passes over an extension whose message has no class yet, so all are made."""
+    factory: Any = message_factory.MessageFactory(descriptor.file.pool)
+    classes, pending = {}, [descriptor]
+    while pending:
+        if (each := pending.pop()) and each not in classes:
+            classes[each] = factory.GetPrototype(each)
+            pending += [field.message_type for field in fields_of(each)]
+    message_class: type[Message] = classes[descriptor]
     return message_class
 
 

@@ -38,7 +38,7 @@ def scalars_of(events: pa.RecordBatch) -> pa.ListArray:
     tags = pc.if_else(pc.binary_length(tags).cast(pa.bool_()), tags, values.field("node_name"))
     scalars = pa.StructArray.from_arrays([tags, numbers], fields=list(SCALARS.value_type))
     before = np.concatenate([[0], np.cumsum(is_scalar)]).astype(np.int32)
-    return pa.ListArray.from_arrays(before[offsets], scalars.filter(is_scalar))
+    return pa.ListArray.from_arrays(before[offsets], scalars.filter(pa.array(is_scalar)))
 
 
 def _from_tensors(tensors: pa.Array, offsets: NDArray[Any]) -> list[tuple[Any, Any]]:

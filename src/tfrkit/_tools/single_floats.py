@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from google.protobuf.descriptor import FieldDescriptor
 
 from tfrkit._records.base import Row
 from tfrkit._records.definitions import Descriptor, Field, field_name, fields_of, is_map
@@ -26,7 +27,7 @@ def _fields_by_name(descriptor: Descriptor) -> dict[str, Field]:
 
 
 def _narrowed(value: Any, field: Field) -> Any:
-    if field.cpp_type == field.CPPTYPE_FLOAT:
+    if field.cpp_type == FieldDescriptor.CPPTYPE_FLOAT:
         # An empty list stays one, which is how a field that is not set is known.
         return value if value == [] else np.float32(value)
     if not field.message_type:

@@ -127,7 +127,10 @@ class _Planner:
     def _spec(self, field: Field, form: Form) -> FieldSpec:
         has = self._definitions.follows
         repeated, oneof, enum = is_repeated(field), field.containing_oneof, field.enum_type
-        is_number = field.cpp_type not in (field.CPPTYPE_STRING, field.CPPTYPE_MESSAGE)
+        is_number = field.cpp_type not in (
+            FieldDescriptor.CPPTYPE_STRING,
+            FieldDescriptor.CPPTYPE_MESSAGE,
+        )
         key = field_name(field) if field.is_extension else field.json_name
         return FieldSpec(
             full_name=field.full_name,
@@ -143,7 +146,7 @@ class _Planner:
             has_presence=not repeated
             and bool(field.message_type or oneof or field.is_extension or has(field, "presence")),
             packed=repeated and is_number and has(field, "packing"),
-            checks_utf8=field.type == field.TYPE_STRING and has(field, "utf8"),
+            checks_utf8=field.type == FieldDescriptor.TYPE_STRING and has(field, "utf8"),
             closed=bool(enum) and has(enum, "closedness"),
             form=form,
             default_bytes=b"" if repeated or field.message_type else _default_bytes(field),
@@ -154,6 +157,6 @@ def _default_bytes(field: Field) -> bytes:
     value = field.default_value
     if isinstance(value, str | bytes):
         return value.encode() if isinstance(value, str) else value
-    if field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
-        return struct.pack("<f" if field.type == field.TYPE_FLOAT else "<d", value)
+    if field.type in (FieldDescriptor.TYPE_FLOAT, FieldDescriptor.TYPE_DOUBLE):
+        return struct.pack("<f" if field.type == FieldDescriptor.TYPE_FLOAT else "<d", value)
     return int(value % 2**64).to_bytes(8, "little")
