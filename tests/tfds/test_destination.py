@@ -146,8 +146,8 @@ def test_shards_that_others_finished_become_a_split(tmp_path):
         FinishedShard(str(write_records(tmp_path / f".{n}", [example({"n": [n]})] * n)), n)
         for n in (2, 1)
     ]
-    destination = Destination(LocalStore(), str(tmp_path), "toy", "1.0.0", "train", False)
-    destination.commit(declare({}, {"n": 0}), shards)
+    destination = Destination(LocalStore(), str(tmp_path), "toy", "1.0.0", ("train",), False)
+    destination.commit(declare({}, {"n": 0}), {"train": shards})
     assert read(tmp_path) == [2, 2, 1]
 
 

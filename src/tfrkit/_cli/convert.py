@@ -20,12 +20,17 @@ from tfrkit._cli.options import (
     skip_option,
 )
 
-FORMATS = ("tfrecord", "parquet", "arrow", "jsonl", "csv", "array_record")
+FORMATS = (
+    *("tfrecord", "parquet", "arrow", "jsonl", "csv", "array_record"),
+    *("tfds", "lerobot", "lerobot-v2.1"),
+)
 
 
 @click.command("convert")
-@output_option("OUT", "A file, OUT@N or -.")
+@output_option("OUT", "A file, OUT@N, - or a folder.")
 @click.option("--to", type=click.Choice(FORMATS), help="The format, if OUT's suffix does not say.")
+@click.option("--name", metavar="NAME", help="The name of a dataset that is written as a folder.")
+@click.option("--fps", type=float, metavar="RATE", help="Steps a second, for LeRobot.")
 @compression_option
 @schema_option
 @skip_option
@@ -40,6 +45,7 @@ FORMATS = ("tfrecord", "parquet", "arrow", "jsonl", "csv", "array_record")
     is_flag=True,
     help="In CSV, do not put ' before text that a spreadsheet would run.",
 )
+@click.option("--spark", metavar="MASTER", help="Do the work on this Spark cluster.")
 @force_option
 @reading_options
 @inputs_argument
@@ -52,7 +58,7 @@ def command(
     force: bool,
     **keywords: Any,
 ) -> None:
-    """Convert between TFRecord, Parquet, Arrow, JSON Lines and CSV.
+    """Convert between TFRecord, tables, and TFDS or LeRobot folders.
 
     Example: tfr convert 'train-*' -o sample.parquet --where 'fare > 20' --sample 10%
     """

@@ -38,6 +38,10 @@ _MOST_PATHS = 1_000_000
 _MOST_REPEATS = 10_000
 
 
+class NoSplitsError(UsageError):
+    """A split was asked of input that has none."""
+
+
 @dataclass(frozen=True)
 class Shard:
     """A file to read.
@@ -115,7 +119,9 @@ def find_inputs(
     for place, found in zip(places, slowest.map(_find_exactly, places), strict=True):
         search.add(*place, found)
     if split is not None and not search.tfds:
-        raise UsageError("a split can be chosen only from a TFDS folder, with a dataset_info.json.")
+        raise NoSplitsError(
+            "a split can be chosen only from a TFDS folder, with a dataset_info.json."
+        )
     if search.missing and not allow_missing:
         raise _missing_error(search.missing, len(search.shards))
     pipes = [shard.file.identity for shard in search.shards if shard.file.is_pipe]

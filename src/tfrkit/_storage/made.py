@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -71,6 +71,13 @@ class MadeFolder(TfdsFolder):
 
     def read(self, name: str) -> bytes | None:
         return self.small_files.get(name)
+
+
+def stored_files(files: Iterable[File]) -> list[File]:
+    """The files that are really read for these."""
+    return [
+        each for file in files for each in (file.members if isinstance(file, MadeFile) else [file])
+    ]
 
 
 def dataset_name(folder: str) -> str:

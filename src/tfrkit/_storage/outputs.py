@@ -126,8 +126,9 @@ class Output(_Transaction):
         self.shard_count = parsed[1] if parsed else None
         self._set = parsed[0] if parsed else ShardSet(self._name) if sharded else None
         self._temporaries: dict[int, str] = {}
+        self.replaced: list[str] = []
         if not self.is_pipe:
-            self._replaced = [entry.path for entry in self._old_files()[:1]]
+            self.replaced = [entry.path for entry in self._old_files()]
             self._make_folder(self._folder)
 
     def open(self, index: int = 0) -> Sink:
@@ -140,7 +141,7 @@ class Output(_Transaction):
             temporary = temporary_name(self.store.followed(target))
             self.adopt(index, temporary)
             sink = self.store.create(temporary, self.path)
-            for old in self._replaced:
+            for old in self.replaced[:1]:
                 self.store.inherit(temporary, old, writable=True)
         self._sinks.append(sink)
         return sink

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
-from pyspark import RDD, SparkConf, SparkContext
+from pyspark import RDD, Accumulator, AccumulatorParam, SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from tfrkit._errors import Error, MissingExtraError, StorageError, UsageError
+from tfrkit._progress import Task
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -45,7 +46,7 @@ def _started(master: str) -> Iterator[SparkContext]:
             raise UsageError(f"Spark is running already, on {running.master}: pass its session.")
         yield running
         return
-    settings = {"spark.app.name": "tfr reshard", "spark.master": master}
+    settings = {"spark.app.name": "tfr", "spark.master": master}
     if master.startswith("local"):
         settings |= _ON_THIS_MACHINE
         # Workers would take the first Python on the PATH, which may not have tfrkit.
@@ -84,6 +85,28 @@ def run_tasks(
     for failure in (each for each in outcomes if isinstance(each, Error)):
         raise failure
     return outcomes
+
+
+def each_in_a_task(
+    context: SparkContext, work: Callable[[_Item], _Result], items: Sequence[_Item]
+) -> list[_Result]:
+    if not items:
+        return []
+    return run_tasks(context.parallelize(items, len(items)), lambda _, one: work(next(one)))
+
+
+def shared_progress(context: SparkContext, task: Task) -> Accumulator[Task]:
+    """What Spark's tasks add to it reaches `task` as each of them ends."""
+    return context.accumulator(task, _Progress())
+
+
+class _Progress(AccumulatorParam[Task]):
+    def zero(self, value: Task) -> Task:
+        return Task("", None)
+
+    def addInPlace(self, value1: Task, value2: Task) -> Task:  # noqa: N802
+        value1.done += value2.done
+        return value1
 
 
 def _cause(error: Exception) -> str:

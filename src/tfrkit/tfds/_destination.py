@@ -1,9 +1,9 @@
-"""Makes finished shards a split of a TFDS folder, whoever wrote them."""
+"""Makes finished shards splits of a TFDS folder, whoever wrote them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -25,10 +25,11 @@ from tfrkit._tfds_info.info import INFO_NAME, DatasetInfo, new_info
 from tfrkit.tfds._features import folder_features
 from tfrkit.tfds._inference import declare
 
+VERSION = r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}"
 # What TFDS accepts, and the same in words.
 _FORMS = {
     "name": (r"[A-Za-z]\w*", "a letter, and then letters, digits and underscores"),
-    "version": (r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}", "three numbers, such as 1.0.0"),
+    "version": (VERSION, "three numbers, such as 1.0.0"),
     "split": (r"(?!all$)[\w-]+", "letters, digits, underscores and hyphens, and not 'all'"),
 }
 
@@ -43,27 +44,27 @@ class FinishedShard:
 
 @dataclass(frozen=True)
 class Destination:
-    """One split of the folder that holds, or will hold, dataset_info.json."""
+    """Some splits of the folder that holds, or will hold, dataset_info.json."""
 
     store: Store
     folder: str
     name: str
     version: str
-    split: str
+    splits: tuple[str, ...]
     overwrite: bool
 
     def __post_init__(self) -> None:
-        for argument, (pattern, words) in _FORMS.items():
-            value = getattr(self, argument)
+        splits = [("split", split) for split in self.splits]
+        for argument, value in [("name", self.name), ("version", self.version), *splits]:
+            pattern, words = _FORMS[argument]
             if not isinstance(value, str) or not re.fullmatch(pattern, value, re.ASCII):
                 raise UsageError(f"{argument} must be {words}, not {value!r}.")
 
-    @property
-    def shard_stem(self) -> str:
-        return f"{self.name}-{self.split}.tfrecord"
+    def shard_stem(self, split: str) -> str:
+        return f"{self.name}-{split}.tfrecord"
 
     def others(self) -> TfdsFolder | None:
-        """The folder, if it has other splits. Refuses one that this split may not go into."""
+        """The folder, if it has other splits. Refuses one that these may not go into."""
         return self._with_others(self._existing())
 
     def check_features(self, declaration: Declaration, others: TfdsFolder) -> None:
@@ -73,25 +74,29 @@ class Destination:
                 " or not at all. All the splits of a folder have the same features."
             )
 
-    def commit(self, declaration: Declaration, shards: Sequence[FinishedShard]) -> list[str]:
-        """Renames the shards, lists the split, and returns their names. The folder must exist.
+    def commit(
+        self, declaration: Declaration, shards: Mapping[str, Sequence[FinishedShard]]
+    ) -> list[str]:
+        """Renames the shards, lists their splits, and returns their names. The folder must exist.
 
         A failure leaves the folder as it was, though the new shards may be gone. A kill leaves the
-        other splits as they were, and this one as it was, whole, or not listed.
+        other splits as they were, and these as they were, whole, or not listed.
         """
-        payload_bytes = sum(self.store.map(self._payload_bytes, shards))
+        sizes = {split: sum(self.store.map(self._payload_bytes, shards[split])) for split in shards}
         with turn_at(self.store, self.folder):
             old = self._existing()
             if others := self._with_others(old):
                 self.check_features(declaration, others)
-                info, files = others.info.without(self.split), {}
+                info, files = others.info.without(*self.splits), {}
             else:
                 kept = old.info.about() if old and old.info.name == self.name else {}
                 about = {**kept, **declaration.about}
                 info, files = new_info(self.name, self.version, about), declaration.files()
-            info = info.with_split(self.split, [shard.records for shard in shards], payload_bytes)
-            names = info.splits[self.split].shard_names
-            finished = {shard.location: name for shard, name in zip(shards, names, strict=True)}
+            finished: dict[str, str] = {}
+            for split, own in shards.items():
+                info = info.with_split(split, [shard.records for shard in own], sizes[split])
+                locations = [shard.location for shard in own]
+                finished.update(zip(locations, info.splits[split].shard_names, strict=True))
             staged = {temporary_name(self._at(name)): name for name in files}
             try:
                 for location, name in staged.items():
@@ -101,22 +106,22 @@ class Destination:
                 with suppress(StorageError):
                     self.store.map(self.store.remove, staged)
                 raise
-        return list(map(self._at, names))
+        return list(map(self._at, finished.values()))
 
     def _install(
         self, finished: dict[str, str], info: DatasetInfo, old: DatasetInfo | None
     ) -> None:
         """`finished` has the name in the folder for each location."""
-        old_split = old.splits.get(self.split) if old else None
-        names = {*finished.values(), *(old_split.shard_names if old_split else ())}
-        entries, shard_set = self.store.list(self.folder), ShardSet(self.shard_stem)
-        names |= {name for name in entries if name in shard_set}
+        old_splits = [old.splits[name] for name in self.splits if old and name in old.splits]
+        names = {*finished.values(), *(name for split in old_splits for name in split.shard_names)}
+        sets = [ShardSet(self.shard_stem(split)) for split in self.splits]
+        names |= {name for name in self.store.list(self.folder) for each in sets if name in each}
         replaced = [file for file in self.store.files_named(self.folder, sorted(names)) if file]
         check_replaceable(replaced, (), overwrite=self.overwrite)
         remove_sidecars(self.store, self.folder, names)
         try:
-            if old and old_split:  # Its counts must never be taken for those of the new shards.
-                self._put_info(old.without(self.split))
+            if old and old_splits:  # Their counts must never be taken for those of the new shards.
+                self._put_info(old.without(*self.splits))
             install(
                 self.store,
                 {location: self._at(name) for location, name in finished.items()},
@@ -124,7 +129,7 @@ class Destination:
                 last=lambda: self._put_info(info),
             )
         except BaseException:
-            if old and old_split:
+            if old and old_splits:
                 with suppress(StorageError):
                     self._put_info(old)
             raise
@@ -136,12 +141,13 @@ class Destination:
         found = as_tfds_folder(self.store, self.folder, entries)
         if found is None and INFO_NAME in entries:
             raise UsageError(f"{self._at(INFO_NAME)} is not that of TFDS: choose another folder.")
-        if found and self.split in found.info.splits and not self.overwrite:
-            raise exists_error(f"{self.folder}: the split {self.split!r}")
+        for split in self.splits:
+            if found and split in found.info.splits and not self.overwrite:
+                raise exists_error(f"{self.folder}: the split {split!r}")
         return found
 
     def _with_others(self, found: TfdsFolder | None) -> TfdsFolder | None:
-        if found is None or not found.info.splits.keys() - {self.split}:
+        if found is None or not found.info.splits.keys() - {*self.splits}:
             return None
         theirs = found.info.name, found.info.version, found.info.file_format
         if theirs != (self.name, self.version, "tfrecord"):

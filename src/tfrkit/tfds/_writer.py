@@ -56,14 +56,14 @@ class Writer(OutputWriter):
             raise UsageError("the output's name is empty.")
         self._features = {} if features is None else features
         declare(self._features)  # A bad tree is refused before anything is made.
-        self._destination = Destination(store, path, name, version, split, overwrite)
+        self._destination = Destination(store, path, name, version, (split,), overwrite)
         self._others = self._destination.others()
         self._infers = bool(features) or not self._others
         if self._others:
             self._features = _over(folder_features(self._others), self._features)
         self._encoder: ItemEncoder | None = None
         self._offered = 0
-        stem = join(os.fspath(folder), self._destination.shard_stem)
+        stem = join(os.fspath(folder), self._destination.shard_stem(split))
         self._split = _SplitOutput(
             stem, overwrite=overwrite, storage_options=storage_options, sharded=True
         )
@@ -107,7 +107,7 @@ class _SplitOutput(Output):
     def _install(self) -> Sequence[str]:
         destination, declaration, counts = self.ended
         shards = list(map(FinishedShard, self._temporaries.values(), counts))
-        return destination.commit(declaration, shards)
+        return destination.commit(declaration, {destination.splits[0]: shards})
 
 
 def _over(base: Any, given: Any) -> Any:

@@ -1,26 +1,25 @@
-"""Converts between TFRecord, Parquet, Arrow, JSON Lines and CSV, and cuts subsets."""
+"""Converts between records, tables and the folders of datasets, and cuts subsets."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from tfrkit._dataset.batches import file_layout
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.options import Options, ReadingKeywords, parse_share
-from tfrkit._dataset.reader import open_reader
+from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.output_names import choose_compression, choose_format
-from tfrkit._framing.shards import write_evenly
 from tfrkit._schema.schema import Schema
 from tfrkit._schema.schema_file import read_schema
 from tfrkit._storage.outputs import Output
 from tfrkit._tools.convert.condition import Condition
-from tfrkit._tools.convert.subset import Subset, SubsetChunks
+from tfrkit._tools.convert.folders import FOLDER_TARGETS
+from tfrkit._tools.convert.subset import Input, Subset
 from tfrkit._tools.convert.targets import TARGETS, Writing
+from tfrkit._tools.convert.to_files import write_files
 from tfrkit._tools.duck import connected
 
 if TYPE_CHECKING:
@@ -52,6 +51,9 @@ def convert(
     limit: int | None = None,
     invert: bool = False,
     escape_formulas: bool = True,
+    name: str | None = None,
+    fps: float | None = None,
+    spark: Any = None,
     overwrite: bool = False,
     **reading: Unpack[ReadingKeywords],
 ) -> ConvertReport:
@@ -59,9 +61,9 @@ def convert(
 
     Args:
         paths: What `tfrkit.open` takes, or Parquet, Arrow, JSON Lines or CSV files.
-        out: A file, `OUT@N` for even shards in input order, or `-` for standard output.
+        out: A file, `OUT@N` for even shards in input order, `-` for standard output, or a folder.
         to: `tfrecord`, `array_record`, `parquet`, `arrow`, `jsonl` or `csv`; by default, from
-            `out`'s suffix.
+            `out`'s suffix. `tfds`, `lerobot` and `lerobot-v2.1` are folders.
         compression: `auto`, `none`, `gzip` or `zlib`.
         schema: A schema, or a file from `tfr schema --json`. It saves the first pass.
         skip: Leaves out this many records at the start of the input.
@@ -71,6 +73,9 @@ def convert(
         limit: Keeps at most this many of the records that are left.
         invert: Writes exactly the records that the call would otherwise leave out.
         escape_formulas: In CSV, puts `'` before text that a spreadsheet would run.
+        name: The name of a dataset that is written as a folder.
+        fps: Steps a second, for LeRobot, where the data has no rate.
+        spark: A SparkSession or a master URL, to do the work on a cluster.
         overwrite: Replaces an output that exists.
         reading: The keywords of `tfrkit.open`.
     """
@@ -79,8 +84,30 @@ def convert(
     subset = Subset(skip, where, share, seed, limit, invert)
     known = schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
     # A condition sees a table's other columns too.
-    whole = open_reader(paths, options if where is None else replace(options, select=None))
+    opening = options if where is None else replace(options, select=None)
     with ExitStack() as stack:
+
+        def source_of(reader: Reader, *, is_read_again: bool) -> Input:
+            connection = None if where is None else stack.enter_context(connected())
+            if where is not None or is_read_again:
+                reader.make_replayable()
+            reader = reader.but(options=options, decoding=Decoding(options))
+            condition = None if where is None else Condition(where, connection, reader, known)
+            return Input(reader, subset, condition)
+
+        if to in FOLDER_TARGETS:
+            from tfrkit._tools.convert.to_folder import open_splits, write_folder
+
+            _check_folder_keywords(to, compression, has_schema=known is not None and where is None)
+            source = source_of(open_splits(paths, opening), is_read_again=True)
+            records, written = write_folder(
+                source, out, to, name=name, fps=fps, overwrite=overwrite, spark=spark
+            )
+            return ConvertReport(records, tuple(written), tuple(source.reader.damage))
+
+        if name is not None or fps is not None:
+            raise UsageError(f"--name and --fps need --to {'|'.join(FOLDER_TARGETS)}.")
+        whole = open_reader(paths, opening)
         output = stack.enter_context(
             Output(
                 out,
@@ -89,32 +116,20 @@ def convert(
                 inputs=whole.inputs.files,
             )
         )
-        form = choose_format(to, output.path, list(TARGETS))
-        codec = _codec(form, compression, output.path)
-        connection = None if where is None else stack.enter_context(connected())
-
-        if where is not None or output.shard_count:
-            whole.make_replayable()
-        whole = whole.but(options=options, decoding=Decoding(options))
-        if subset.is_window:
-            whole = whole.window(skip, limit)
-        # From the whole input, so that both sides of a split get the same columns.
-        target = TARGETS[form](
-            Writing(codec, escape_formulas, lambda: file_layout(whole, known), known is not None)
+        form = choose_format(to, output.path, [*TARGETS, *FOLDER_TARGETS])
+        writing = Writing(
+            _codec(form, compression, output.path), escape_formulas, known is not None
         )
-        condition = None if where is None else Condition(where, connection, whole, known)
-        kept = SubsetChunks(whole.source, subset, condition)
-        reader = whole if subset.is_window else whole.but(source=kept)
-        counts = write_evenly(target.pieces(reader), output, target.open, reader.count)
-        if sum(counts) and options.select:
-            _check_some_selected(whole.decoding, options.select)
-    return ConvertReport(sum(counts), output.paths, tuple(reader.damage))
+        source = source_of(whole, is_read_again=bool(output.shard_count))
+        records = write_files(source, output, TARGETS[form], writing, known, spark)
+    return ConvertReport(records, output.paths, tuple(whole.damage))
 
 
-def _check_some_selected(decoding: Decoding, patterns: Iterable[str]) -> None:
-    if decoding.selection and set(decoding.selection.unmatched()) >= set(patterns):
-        listed = ", ".join(map(repr, patterns))
-        raise UsageError(f"--select {listed} matches nothing, so every record would be empty.")
+def _check_folder_keywords(to: str, compression: str | None, *, has_schema: bool) -> None:
+    if choose_compression(compression, ""):
+        raise UsageError(f"{to} folders cannot be written with {compression} compression.")
+    if has_schema:
+        raise UsageError(f"--to {to} finds the features itself: --schema serves only --where.")
 
 
 def _codec(form: str, compression: str | None, path: str) -> str | None:

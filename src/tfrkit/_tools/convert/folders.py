@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._errors import UsageError
-from tfrkit._storage.base import File, Store, join, split_name
+from tfrkit._storage.base import Store, join, split_name
 from tfrkit._storage.commit import exists_error, install
 from tfrkit._storage.listing import files_below
 from tfrkit._storage.names import is_hidden
@@ -85,8 +84,6 @@ class FolderTarget(ABC):
     def __init__(self, request: Request, reader: Reader) -> None:
         """`reader` has all the records to be written, for a target that must look ahead."""
         self.request = request
-        if request.folder == "-" or isinstance(request.store.find(request.folder), File):
-            raise UsageError(f"{request.folder} is not a folder: give a folder's name.")
 
     @abstractmethod
     def write(self, reader: Reader, files: UnitFiles) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,9 @@ from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from tfrkit._dataset.reader import Reader
     from tfrkit._framing.parts import Item, Meter, Part
     from tfrkit._tools.convert.condition import Condition
 
@@ -43,30 +46,79 @@ class Subset:
         return self.where is not None or self.share is not None
 
 
+class Choice:
+    """Chooses among the input's records, a run at a time and in order."""
+
+    def __init__(self, subset: Subset) -> None:
+        self._subset = subset
+        # Raw draws, one for each record of the input, are the same in every version of NumPy.
+        self._draws = np.random.PCG64(subset.seed)
+        self._seen = self._taken = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return self._taken == self._subset.limit and not self._subset.invert
+
+    def among(self, count: int, holds: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
+        """Which of the next records are kept. `holds` is the condition's verdict on each."""
+        subset = self._subset
+        chosen = np.ones(count, bool) if holds is None else holds
+        chosen[: max(0, subset.skip - self._seen)] = False
+        if subset.share is not None:
+            chosen &= (self._draws.random_raw(count) >> 11) < subset.share * 2**53
+        if subset.limit is not None:
+            chosen &= self._taken + chosen.cumsum() <= subset.limit
+        self._seen += count
+        self._taken += int(chosen.sum())
+        return ~chosen if subset.invert else chosen
+
+
+@dataclass(frozen=True)
 class SubsetChunks(ChunkSource):
     """The records that a subset keeps of another source's."""
 
-    def __init__(self, whole: ChunkSource, subset: Subset, condition: Condition | None) -> None:
-        self._whole, self._subset, self._condition = whole, subset, condition
+    whole: ChunkSource
+    subset: Subset
+    condition: Condition | None
+    on_choice: Callable[[NDArray[np.bool_]], object] | None = None
 
     def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
-        subset = self._subset
-        # Raw draws, one for each record of the input, are the same in every version of NumPy.
-        draws = np.random.PCG64(subset.seed)
-        seen = taken = 0
-        for item in self._whole.items(parts, meter):
+        choice = Choice(self.subset)
+        for item in self.whole.items(parts, meter):
             if not isinstance(item, Chunk):
                 yield item
                 continue
-            chosen = np.arange(seen, seen + len(item)) >= subset.skip
-            if self._condition:
-                chosen &= self._condition.holds(item)
-            if subset.share is not None:
-                chosen &= (draws.random_raw(len(item)) >> 11) < subset.share * 2**53
-            if subset.limit is not None:
-                chosen &= taken + chosen.cumsum() <= subset.limit
-            seen, taken = seen + len(item), taken + int(chosen.sum())
-            if kept := item.take(np.flatnonzero(chosen != subset.invert)):
+            chosen = choice.among(len(item), self.condition.holds(item) if self.condition else None)
+            if self.on_choice:
+                self.on_choice(chosen)
+            if kept := item.take(np.flatnonzero(chosen)):
                 yield kept
-            if taken == subset.limit and not subset.invert:
+            if choice.has_ended:
                 return
+
+
+@dataclass(frozen=True)
+class Input:
+    """All the records, and which of them are to be written."""
+
+    reader: Reader
+    subset: Subset
+    condition: Condition | None
+
+    @property
+    def surveyed(self) -> Reader:
+        """What columns and features are found from, so that both sides of a split agree."""
+        subset = self.subset
+        return self.reader.window(subset.skip, subset.limit) if subset.is_window else self.reader
+
+    @property
+    def kept(self) -> Reader:
+        if self.subset.is_window:
+            return self.surveyed
+        return self.reader.but(source=SubsetChunks(self.reader.source, self.subset, self.condition))
+
+
+def check_some_selected(patterns: Iterable[str] | None, unmatched: Iterable[str]) -> None:
+    if patterns and set(unmatched) >= set(patterns):
+        listed = ", ".join(map(repr, patterns))
+        raise UsageError(f"--select {listed} matches nothing, so every record would be empty.")

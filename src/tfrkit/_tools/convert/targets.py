@@ -31,8 +31,6 @@ class Writing:
     # None for no compression, and "auto" for the format's own choice.
     codec: str | None
     escape_formulas: bool
-    # Makes the first pass, for a format that needs one.
-    find_layout: Callable[[], Layout]
     # Whether a schema was given, which the records must fit in any format.
     has_schema: bool
 
@@ -40,9 +38,10 @@ class Writing:
 class Target(ABC):
     codecs: tuple[str, ...] = ("gzip",)
 
-    def __init__(self, writing: Writing) -> None:
-        self._codec = writing.codec
-        self._required = writing.find_layout() if writing.has_schema else None
+    def __init__(self, writing: Writing, find_layout: Callable[[], Layout]) -> None:
+        """`find_layout` makes the first pass, for a format that needs one."""
+        self.writing, self._codec = writing, writing.codec
+        self.layout = self._required = find_layout() if writing.has_schema else None
 
     def _fitting(self, work: Callable[[RecordType, Chunk], Any]) -> Callable[..., Any]:
         def checked(record_type: RecordType, chunk: Chunk) -> Any:
@@ -70,8 +69,8 @@ class _TFRecord(Target):
             return reader.decode(self._fitting(_projected), label="Converting")
         if self._required:
             whole = self._fitting(lambda _, chunk: chunk)
-            return map(_standing_alone, reader.decode(whole, label="Converting"))
-        return map(_standing_alone, reader.chunks(label="Converting"))
+            return map(standing_alone, reader.decode(whole, label="Converting"))
+        return map(standing_alone, reader.chunks(label="Converting"))
 
     def open(self, sink: Sink) -> FileWriter:
         return RecordFiles(None if self._codec == "auto" else self._codec, self.container)(sink)
@@ -81,7 +80,7 @@ class _ArrayRecord(_TFRecord):
     container, codecs = "array_record", ()
 
 
-def _standing_alone(chunk: Chunk) -> Chunk:
+def standing_alone(chunk: Chunk) -> Chunk:
     """Paddle samples mean nothing without their file's header, so they become Examples."""
     if chunk.place(0)[0].header is None:
         return chunk
@@ -113,9 +112,9 @@ def _exact_lines(record_type: RecordType, chunk: Chunk) -> pa.Array:
 
 
 class _Typed(Target):
-    def __init__(self, writing: Writing) -> None:
-        super().__init__(writing)
-        self._layout = self._required or writing.find_layout()
+    def __init__(self, writing: Writing, find_layout: Callable[[], Layout]) -> None:
+        super().__init__(writing, find_layout)
+        self.layout = self._layout = self._required or find_layout()
 
     def pieces(self, reader: Reader) -> Iterator[Any]:
         return reader.decode(
@@ -137,8 +136,8 @@ class _Arrow(_Typed):
 
 
 class _Csv(_Typed):
-    def __init__(self, writing: Writing) -> None:
-        super().__init__(writing)
+    def __init__(self, writing: Writing, find_layout: Callable[[], Layout]) -> None:
+        super().__init__(writing, find_layout)
         self._text = CsvText(self._layout.schema, escape_formulas=writing.escape_formulas)
 
     def pieces(self, reader: Reader) -> Iterator[pa.Array]:

@@ -34,6 +34,8 @@ class Finished:
 class UnitFiles:
     """New files in the work folder. Any number of threads may make them."""
 
+    shard_count: int | None = None
+
     def __init__(self, staging: Staging) -> None:
         self.locations: dict[str, str] = {}
         self._staging = staging

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.sources import FileChunks
-from tfrkit._dataset.splitting import split_parts
 from tfrkit._dataset.stream import windowed
 from tfrkit._errors import DataError, Error, UsageError
 from tfrkit._framing.frame import FRAMING_BYTES
@@ -24,7 +23,8 @@ from tfrkit._storage.inputs import Inputs, Shard
 from tfrkit._storage.local import LocalFile
 from tfrkit._tools.copying import payload_chunks
 from tfrkit._tools.reshard.spark_shuffle import KeyRanges, Parcel
-from tfrkit._tools.spark_session import run_tasks, spark_context
+from tfrkit._tools.spans import counted_parts, spans, starts
+from tfrkit._tools.spark_session import each_in_a_task, run_tasks, spark_context
 from tfrkit.spark._staging import StagedFile, Staging
 
 if TYPE_CHECKING:
@@ -93,10 +93,10 @@ def _pieces(context: SparkContext, reader: Reader, staging: Staging) -> list[_Pi
     is_table = not isinstance(reader.source, FileChunks)
     if not shards or any(is_unseen) or is_table or options.framing.skip_damage:
         return _uploaded(context, reader, staging)
-    found = run_tasks(
-        context.parallelize(shards, len(shards)), lambda _, one: _counted(next(one), options)
+    found = each_in_a_task(
+        context, partial(counted_parts, options=options, size=_PIECE_BYTES), shards
     )
-    return list(chain.from_iterable(found))
+    return [_Piece(part, options, count) for part, count in chain.from_iterable(found)]
 
 
 def _uploaded(context: SparkContext, reader: Reader, staging: Staging) -> list[_Piece]:
@@ -111,13 +111,6 @@ def _uploaded(context: SparkContext, reader: Reader, staging: Staging) -> list[_
             raise storage_error(staged.location, "it was removed")
         pieces.append(_Piece(Part(Shard(file)), Options(container="tfrecord"), staged.records))
     return pieces
-
-
-def _counted(shard: Shard, options: Options) -> list[_Piece]:
-    *parts, last = split_parts(Reader(Inputs((shard,), (), None), options), _PIECE_BYTES)
-    counts = [after.number - part.number for part, after in pairwise([*parts, last])]
-    counts.append(sum(map(len, _chunks_of(last, options))))
-    return [_Piece(part, options, n) for part, n in zip([*parts, last], counts, strict=True)]
 
 
 def _chunks_of(part: Part, options: Options) -> Iterator[Chunk]:
@@ -148,12 +141,11 @@ class _Job:
 
     def in_order(self, context: SparkContext, pieces: list[_Piece]) -> list[StagedFile]:
         """Each task reads the pieces that its shard lies in, so Spark moves no records."""
-        starts = _starts(piece.records for piece in pieces)
-        spans = []
-        for start, stop in pairwise(_starts(self.counts)):
-            first, last = bisect_right(starts, start) - 1, bisect_left(starts, stop)
-            spans.append((pieces[first:last], start - starts[first]))
-        return run_tasks(context.parallelize(spans, len(spans)), self._copy)
+        found = spans([piece.records for piece in pieces], self.counts)
+        shards = [
+            (pieces[span], skip, n) for (span, skip), n in zip(found, self.counts, strict=True)
+        ]
+        return each_in_a_task(context, self._copy, shards)
 
     def shuffled(
         self, context: SparkContext, pieces: list[_Piece], ranges: KeyRanges, memory: int
@@ -170,20 +162,15 @@ class _Job:
             chunks = ranges.in_order(shard, _parcels(sent), memory)
             return self.staging.write(chunks, self.files)
 
-        placed = list(zip(pieces, _starts(piece.records for piece in pieces), strict=False))
+        placed = list(zip(pieces, starts(piece.records for piece in pieces), strict=False))
         sent = context.parallelize(placed, len(placed) or 1).flatMap(send)
         return run_tasks(sent.partitionBy(len(self.counts), int), receive)
 
-    def _copy(self, shard: int, span: Iterator[tuple[list[_Piece], int]]) -> StagedFile:
-        pieces, skip = next(span)
+    def _copy(self, shard: tuple[list[_Piece], int, int]) -> StagedFile:
+        pieces, skip, count = shard
         chunks = chain.from_iterable(piece.chunks() for piece in pieces)
-        taken: Iterator[Any] = windowed(chunks, skip, self.counts[shard])
+        taken: Iterator[Any] = windowed(chunks, skip, count)
         return self.staging.write(taken, self.files)
-
-
-def _starts(counts: Iterable[int]) -> list[int]:
-    """Where each count's records begin, and then where the last one's end."""
-    return list(accumulate(counts, initial=0))
 
 
 def _parcels(sent: Iterable[tuple[int, Parcel | Error]]) -> Iterator[Parcel]:
