@@ -62,7 +62,8 @@ class MadeFolder(TfdsFolder):
         splits: Mapping[str, Sequence[MadeFile]],
     ) -> MadeFolder:
         about = declaration.about if declaration else {}
-        info, shards = new_info(dataset_name(path), "1.0.0", about), {}
+        info = new_info(dataset_name(path), "1.0.0", about)
+        shards: dict[str, MadeFile] = {}
         for split, files in splits.items():
             size = sum(file.size or 0 for file in files)
             info = info.with_split(split, [file.count for file in files], size)

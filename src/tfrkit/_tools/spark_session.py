@@ -104,7 +104,7 @@ class _Progress(AccumulatorParam[Task]):
     def zero(self, value: Task) -> Task:
         return Task("", None)
 
-    def addInPlace(self, value1: Task, value2: Task) -> Task:  # noqa: N802
+    def addInPlace(self, value1: Task, value2: Task) -> Task:
         value1.done += value2.done
         return value1
 
