@@ -111,7 +111,7 @@ nb::str JsonFloats(nb::bytes packed) {
 void BindMessageDecoder(nb::module_& module) {
   module.def("patterns_of", [](const Selection& selection) { return selection.patterns(); });
   module.def("json_floats", JsonFloats);
-  nb::class_<RowPlan>(module, "Plan").def("__init__", MakePlan);
+  nb::class_<RowPlan>(module, "MessagePlan").def("__init__", MakePlan);
   nb::class_<MessageRows>(module, "_MessageRows")
       .def("__iter__", [](nb::object self) { return self; })
       .def("__next__", &MessageRows::Next);

@@ -9,9 +9,13 @@ from typing_extensions import Buffer
 
 _Kind: TypeAlias = Literal["bytes", "float", "int64"]
 _Stop: TypeAlias = Literal["more", "full", "header", "payload", "limit"]
+_Strings: TypeAlias = tuple[
+    NDArray[np.uint64], NDArray[np.int64], NDArray[np.int64], NDArray[np.object_]
+]
 
 MAX_RECORD_BYTES: int
 MAX_FEATURES: int
+LABEL_BYTES: int
 
 class BadRecord(Exception):
     """Raised with `(index, cause)`: the record at that index of a chunk does not decode."""
@@ -85,7 +89,7 @@ def json_floats(packed: bytes) -> str:
 def patterns_of(selection: Selection) -> list[str]: ...
 
 @final
-class Plan:
+class MessagePlan:
     """What to decode of a message: `_records.messages.plans` makes these."""
 
     def __init__(self, types: list[list[Any]], enums: list[list[tuple[int, str]]]) -> None: ...
@@ -99,16 +103,16 @@ class MessageDecoder:
 
     def __init__(self, *, strict: bool) -> None: ...
     def unknown_field(self) -> tuple[Any, int, int | None] | None: ...
-    def check(self, plan: Plan, chunk: Chunk) -> None: ...
+    def check(self, plan: MessagePlan, chunk: Chunk) -> None: ...
     def json(
-        self, plan: Plan, chunk: Chunk
+        self, plan: MessagePlan, chunk: Chunk
     ) -> tuple[memoryview, list[tuple[int, int, int, bytes]]]:
         """Lines, and for each hole in them its offset, record, field and serialized value."""
-    def rows(self, plan: Plan, chunk: Chunk) -> Iterator[dict[str, Any]]:
+    def rows(self, plan: MessagePlan, chunk: Chunk) -> Iterator[dict[str, Any]]:
         """Checks at once, and makes each row's objects when it is asked for."""
-    def project(self, plan: Plan, chunk: Chunk) -> Chunk:
+    def project(self, plan: MessagePlan, chunk: Chunk) -> Chunk:
         """The records as protobuf would write them, with no hidden or unknown field."""
-    def arrow_array(self, plan: Plan, chunk: Chunk) -> object:
+    def arrow_array(self, plan: MessagePlan, chunk: Chunk) -> object:
         """An `arrow_array` capsule of a struct. Only opaque fields may make the plan recursive."""
 
 # Example and SequenceExample
@@ -150,7 +154,7 @@ class Decoder:
         That is the name, the kind's field number, and the offset, size and masked checksum; for a
         name in `apart`, also those three of each bytes value, as little-endian uint32s.
         """
-    def survey(self, chunk: Chunk) -> list[Tally]:
+    def survey(self, chunk: Chunk, *, gather: bool = False) -> list[Tally]:
         """What each selected feature holds in this chunk, up to one more than `MAX_FEATURES`."""
     def columns(
         self,
@@ -166,6 +170,9 @@ class Decoder:
         It need not name the first bad record: `Decoding.attempt` finds that one.
         Bytes are laid out either `for_arrow`, or for `Columns.values`.
         """
+
+def count_strings(values: Sequence[bytes]) -> _Strings:
+    """Each distinct value's hash, count, size, and start: up to one more than `LABEL_BYTES`."""
 
 @final
 class Tally:
@@ -183,6 +190,11 @@ class Tally:
     kinds: dict[_Kind, int]  # the index of the first record with each kind
     text_values: int  # these two leave out the empty values
     binary_heads: bytes  # the first 20 bytes of each value that is not UTF-8, padded with 0xFF
+
+    def gathered(
+        self,
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32], _Strings]:
+        """With `gather`: how many values each record has, and the values of each kind."""
 
 @final
 class Columns:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._native import Chunk, MessageDecoder, Plan
+from tfrkit._native import Chunk, MessageDecoder, MessagePlan
 from tfrkit._records.base import PathColumns, PathType, Printing, Reading, Row, Wanted
 from tfrkit._records.definitions import Definitions, Message, built_in, decode, field_name
 from tfrkit._records.each_record import each, joined
@@ -43,7 +43,7 @@ class MessageType(PathType):
         selection = self.reading.selection
         return None if selection is None else selected(self.descriptor, selection)
 
-    def _plan(self, picks: Picks | None) -> Plan:
+    def _plan(self, picks: Picks | None) -> MessagePlan:
         return planned(self.definitions, self.descriptor, picks).plan
 
     def check(self, chunk: Chunk) -> None:

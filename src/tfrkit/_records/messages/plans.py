@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from tfrkit._native import Plan
+from tfrkit._native import MessagePlan
 from tfrkit._records.definitions import (
     Definitions,
     Descriptor,
@@ -63,7 +63,7 @@ Adjustment = Callable[[FieldSpec, Descriptor], FieldSpec]
 
 
 class Planned(NamedTuple):
-    plan: Plan
+    plan: MessagePlan
     types: list[list[FieldSpec]]
     # In the order in which the plan numbers them.
     specs: list[FieldSpec]
@@ -88,7 +88,7 @@ def planned(
         for enum in planner.enums
     ]
     specs = [spec for fields in types for spec in fields]
-    return Planned(Plan(types, enums), types, specs, [each for each, _ in planner.wanted])
+    return Planned(MessagePlan(types, enums), types, specs, [each for each, _ in planner.wanted])
 
 
 class _Planner:
