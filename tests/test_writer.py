@@ -285,3 +285,17 @@ def test_a_frame_that_arrow_cannot_hold_is_refused(tmp_path, values):
     frame = needs.module("pandas").DataFrame({"a": values})
     with tfrkit.Writer(tmp_path / "out") as writer, pytest.raises(tfrkit.Error, match="DataFrame"):
         writer.write_batch(frame)
+
+
+def test_pixels_are_stored_as_integers_with_one_pointer_to_the_tfds_writer(tmp_path):
+    row = {"steps": {"image": np.ones((2, 4, 4, 3), np.uint8)}}
+    with (
+        pytest.warns(UserWarning, match="'steps/image'.*tfrkit.tfds.Writer") as told,
+        tfrkit.Writer(tmp_path / "out") as writer,
+    ):
+        writer.write(row)
+        writer.write(row)
+    assert len(told) == 1
+    assert [each["steps/image"].tolist() for each in tfrkit.open(tmp_path / "out")] == [
+        [1] * 96
+    ] * 2

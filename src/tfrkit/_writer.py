@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
-import threading
 import warnings
-import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.options import check_choice
 from tfrkit._errors import DataError, UsageError
@@ -20,26 +17,20 @@ from tfrkit._framing.tfrecord import OVER_LIMIT
 from tfrkit._native import MAX_RECORD_BYTES, BadRecord, Chunk, Encoder
 from tfrkit._storage.outputs import Output
 from tfrkit._storage.sizes import parse_size
+from tfrkit._storage.writing import OutputWriter
 from tfrkit._tables.losses import Losses
 from tfrkit._threads import ordered_map
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from typing_extensions import Self
 
     from tfrkit._tables.table_encoder import TableEncoder
 
 _HELD_BYTES = 1 << 20
 _SLICE_BYTES = 4 << 20
-_CLOSED = "the writer is closed"
-_ABORTED = "the writer gave up after an earlier error, and nothing was saved"
-_ONE_PROCESS = (
-    "a Writer serves only the process that opened it. Open one in each process, each with a "
-    "name of its own, or send the rows back to be written"
-)
 
 
-class Writer:
+class Writer(OutputWriter):
     """Writes records to a file or a set of shards, which appear only after a clean close.
 
     Use it in a `with` block: an exception in the block leaves what was there before. A row that
@@ -71,31 +62,17 @@ class Writer:
         self._record = record
         self._encoder = Encoder(sequence=record == "sequence_example")
         self._losses = Losses()
-        self._lock, self._process = threading.Lock(), os.getpid()
         # Records are held as rows in the encoder or as payloads here, never both at once.
         self._payloads: list[bytes] = []
         self._held_rows = self._held_payload_bytes = self._written = 0
-        self._ended: str | None = None
-        self._output = Output(
-            path, overwrite=overwrite, storage_options=storage_options, sharded=limit is not None
+        sharded = limit is not None
+        super().__init__(
+            Output(path, overwrite=overwrite, storage_options=storage_options, sharded=sharded)
         )
-        self._forgotten = weakref.finalize(self, _give_up, self._output, self._process)
         with self._aborting():
             self._shards = _open_shards(
                 self._output, _files(self._output.path, compression, to), limit
             )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        if kind is None:
-            self.close()
-        else:
-            self._abort()
-
-    def __reduce__(self) -> NoReturn:
-        raise UsageError(f"{self._output.path}: {_ONE_PROCESS}.")
 
     def write(self, row: Mapping[str, Any]) -> None:
         """Adds a dict of features; for a SequenceExample, of `context` and `feature_lists`."""
@@ -107,6 +84,8 @@ class Writer:
             except BadRecord as bad:
                 raise self._refusal(self._held_rows, bad.args[1]) from None
             self._held_rows += 1
+            if self._written + self._held_rows == 1:
+                _warn_of_pixels(row)
             if held_bytes + FRAMING_BYTES * self._held_rows >= _HELD_BYTES:
                 self._flush()
             for feature in self._encoder.narrowed():
@@ -147,18 +126,9 @@ class Writer:
             if self._held_payload_bytes >= _HELD_BYTES:
                 self._flush()
 
-    def close(self) -> None:
-        """Finishes the files and gives them their names. Closing twice does nothing."""
-        with self._own_lock():
-            if self._ended == _CLOSED:
-                return
-            self._check_open()
-            with self._aborting():
-                self._flush()
-                self._shards.close()
-                self._output.commit()
-            self._ended = _CLOSED
-            self._forgotten.detach()
+    def _finish(self) -> None:
+        self._flush()
+        self._shards.close()
 
     @cached_property
     def _table_encoder(self) -> TableEncoder:
@@ -167,18 +137,8 @@ class Writer:
         sequence = self._record == "sequence_example"
         return TableEncoder(self._encoder, sequence=sequence, losses=self._losses)
 
-    def _own_lock(self) -> threading.Lock:
-        """Refuses a forked child, which has a copy of the held rows, and maybe of a held lock."""
-        if os.getpid() != self._process:
-            raise UsageError(f"{self._output.path}: {_ONE_PROCESS}.")
-        return self._lock
-
     def _refusal(self, index: int, cause: str) -> DataError:
         return DataError(cause, self._output.path, self._written + index)
-
-    def _check_open(self) -> None:
-        if self._ended:
-            raise UsageError(f"{self._output.path}: {self._ended}.")
 
     def _prepare_to_encode(self) -> None:
         self._check_open()
@@ -198,20 +158,6 @@ class Writer:
         with self._aborting():
             self._shards.write(chunk)
             self._written += len(chunk)
-
-    @contextmanager
-    def _aborting(self) -> Iterator[None]:
-        """After a failed write, a caller who catches the error must not be able to commit."""
-        try:
-            yield
-        except BaseException:
-            self._abort()
-            raise
-
-    def _abort(self) -> None:
-        self._ended = self._ended or _ABORTED
-        self._forgotten.detach()
-        self._output.abort()
 
 
 def _files(path: str, compression: str | None, to: str | None) -> RecordFiles:
@@ -264,7 +210,23 @@ def _slices(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
-def _give_up(output: Output, creator: int) -> None:
-    if os.getpid() == creator:
-        output.abort()
-        warnings.warn(f"{output.path} was not written: its Writer was never closed.", stacklevel=1)
+def _warn_of_pixels(row: Mapping[str, Any]) -> None:
+    if (key := next(_pixel_keys(row), None)) is not None:
+        warnings.warn(
+            f"feature {key!r} looks like pixels, which this Writer stores as a flat list of int64."
+            " tfrkit.tfds.Writer stores images with their shapes. If the list is what you want,"
+            " flatten the array.",
+            stacklevel=3,
+        )
+
+
+def _pixel_keys(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _pixel_keys(inner, (*path, name))
+    elif isinstance(value, list | tuple) and value:
+        yield from _pixel_keys(value[0], path)
+    elif str(getattr(value, "dtype", "")).endswith("uint8") and len(value.shape) > 2:
+        *_, height, width, channels = value.shape
+        if min(height, width) > 1 and channels in (1, 3, 4):
+            yield "/".join(path)
