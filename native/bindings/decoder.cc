@@ -9,6 +9,7 @@
 #include "bindings/columns.h"
 #include "bindings/rows.h"
 #include "core/json.h"
+#include "core/pieces.h"
 #include "core/rewrite.h"
 #include "core/survey.h"
 
@@ -25,6 +26,16 @@ Kind KindNamed(const std::optional<std::string>& name) {
     if (*name == KindName(kind)) return kind;
   }
   throw nb::value_error("a kind is bytes, float, int64 or None");
+}
+
+nb::list ToList(const std::vector<FeaturePieces>& features) {
+  nb::list listed;
+  for (const auto& [name, kind, whole, values] : features) {
+    listed.append(nb::make_tuple(name, static_cast<int>(kind), whole.offset, whole.size,
+                                 whole.masked_crc,
+                                 nb::bytes(values.data(), values.size() * sizeof(Piece))));
+  }
+  return listed;
 }
 
 class Decoder {
@@ -57,6 +68,16 @@ class Decoder {
   Chunk Projected(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Project)); }
   Chunk Canonical(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Canonicalize)); }
   std::vector<Tally> Tallies(const Chunk& chunk) { return Run(chunk, Survey); }
+
+  nb::list Pieces(const Chunk& chunk, const std::vector<std::string>& apart) {
+    nb::list listed;
+    for (const RecordPieces& record : Run(chunk, [&](Parser& parser, const Records& records) {
+           return FindPieces(parser, records, apart);
+         })) {
+      listed.append(record ? nb::object(ToList(*record)) : nb::none());
+    }
+    return listed;
+  }
 
   SharedColumns ToColumns(nb::handle held, const Wanted& wanted, bool closed, bool for_arrow) {
     const Chunk& chunk = nb::cast<const Chunk&>(held);
@@ -148,6 +169,7 @@ void BindDecoder(nb::module_& module) {
       .def("project", &Decoder::Projected)
       .def("canonical", &Decoder::Canonical)
       .def("survey", &Decoder::Tallies)
+      .def("pieces", &Decoder::Pieces)
       .def("columns", &Decoder::ToColumns, "chunk"_a, "wanted"_a, nb::kw_only(), "closed"_a,
            "for_arrow"_a = false);
 }

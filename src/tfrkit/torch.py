@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -39,13 +39,15 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         source: Paths, a dataset, or `[(source, weight), ...]`. Weights are the odds of each
             draw, among the sources that have records left.
         spec: A parse spec, as for `Dataset.parse`. Without one, items are rows.
-        batch_size: Yields batches, so give the DataLoader `batch_size=None`. It needs a `spec`.
+        batch_size: Yields batches, so give the DataLoader `batch_size=None`. It needs a `spec`, or
+            TFDS sources.
         shuffle: Whether to shuffle shards and records, by `seed` and the epoch.
         shuffle_buffer: The bytes of records that each worker shuffles at a time.
         seed: Must be the same on every rank.
         even: `drop` or `pad`, to give every rank the same number of records and batches.
         transform: Called in the worker on each item.
         rank: With `world_size`, in place of those of `torch.distributed`.
+        length: The records of an epoch, over all ranks. Sources start again as their weights need.
     """
 
     # What the process that pickled the stream knew: a spawned worker cannot find it out.
@@ -67,17 +69,20 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         transform: Callable[[Any], Any] | None = None,
         rank: int | None = None,
         world_size: int | None = None,
+        length: int | None = None,
     ) -> None:
         if batch_size is not None:
             batch_size = _whole("batch_size", batch_size, 1)
-            if spec is None:
-                raise UsageError("batch_size needs a spec. Or give batch_size to the DataLoader.")
+        if length is not None:
+            length = _whole("length", length, 0)
         if even is not None:
             check_choice("even", even, ("drop", "pad"))
         buffer = parse_size("shuffle_buffer", shuffle_buffer)
-        settings = Settings(batch_size, bool(shuffle), buffer, _whole("seed", seed, None), even)
+        settings = Settings(
+            batch_size, bool(shuffle), buffer, _whole("seed", seed, None), even, length
+        )
         self._ranks = _given_ranks(rank, world_size)
-        self._recipe = Recipe(*open_sources(source, spec, count=even is not None), settings)
+        self._recipe = Recipe(*open_sources(source, spec, settings), settings)
         self._description = self._recipe.describe()
         self._transform = transform
         self._shared = torch.zeros(len(_SHARED), dtype=torch.int64)
@@ -96,12 +101,18 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
                 stacklevel=2,
             )
         if (dealer := self._find_dealer()) and dealer.has_many_workers:
-            for source in self._recipe.sources:
-                source.count()  # Once, and not in every worker of every epoch.
+            self._recipe.count()
         self._shared[_EPOCH], self._shared[_READ_BY_WORKERS] = epoch, False
         self._shared[_EPOCH_IS_NEW] = True
         if not (self._resumes and self._pass and self._pass.epoch == epoch):
             self._pass, self._resumes = None, False
+
+    def __len__(self) -> int:
+        """The items or batches that this rank yields in an epoch, if none is skipped."""
+        return self._recipe.length(Seat(*self._find_ranks(), 0, 0), int(self._shared[_EPOCH]))
+
+    def __bool__(self) -> bool:
+        return True
 
     def __iter__(self) -> Iterator[Any]:
         # Not a generator: a loader asks for the state before it asks for the first item.
@@ -173,9 +184,12 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         worker, step = torch.utils.data.get_worker_info(), None
         if worker is None:
             return Seat(*self._find_ranks(), 0, 0)
+        size = self._recipe.settings.batch_size
         # Accelerate drops or repeats records of a short step, which each worker would end with.
         if worker.num_workers > 1 and (dealer := self._find_dealer()):
-            step = dealer.step * (self._recipe.settings.batch_size or 1)
+            step = dealer.step * (size or 1)
+        elif worker.num_workers > 1 and self._recipe.is_counted():
+            step = size  # So that the number of batches does not depend on the workers.
         return Seat(*self._find_ranks(), worker.id, worker.num_workers, step)
 
     def _converted(self, items: Iterator[Any]) -> Iterator[Any]:
@@ -238,6 +252,10 @@ class _TensorRagged(Ragged):
 
     def to_dense(self, default_value: Any = None) -> Any:
         return _tensor(self._of_arrays().to_dense(default_value))
+
+    def pad(self, length: int | Sequence[int], default_value: Any = None) -> tuple[Any, Any]:
+        values, mask = self._of_arrays().pad(length, default_value)
+        return _tensor(values), _tensor(mask)
 
     def _of_arrays(self) -> Ragged:
         values: Any = self.values

@@ -36,7 +36,8 @@ def main(folder, rank):
     }
     if rank == 0:
         (folder / "seen.json").write_text(json.dumps(seen))
-    group.destroy_process_group()
+    group.barrier()
+    os._exit(0)  # Older PyTorch can deadlock while it takes a group down.
 
 
 if __name__ == "__main__":

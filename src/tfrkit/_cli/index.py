@@ -25,7 +25,7 @@ from tfrkit._errors import counted
 @reading_options
 @inputs_argument
 def command(paths: list[str], reading: dict[str, Any], output: str | None, force: bool) -> None:
-    """Write an index for each file, in NVIDIA DALI's format.
+    """Write an index for each file: of its records, and of its episodes' steps.
 
     Example: tfr index 'train-*.tfrecord'
     """

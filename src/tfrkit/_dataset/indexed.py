@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._dataset.decoding import Decoding
-from tfrkit._dataset.numbering import REMOTE_THREADS, number_records
+from tfrkit._dataset.numbering import REMOTE_THREADS, Stretch, number_records, threads_for
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import counted
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType, Row
-from tfrkit._storage.local import LocalFile
 from tfrkit._threads import ordered_map
 
 Result = TypeVar("Result")
@@ -34,12 +33,16 @@ class IndexedRecords:
     files and, with `inflate`, compressed ones are copied once to a temporary file.
     """
 
-    def __init__(self, reader: Reader, *, inflate: bool = True) -> None:
+    def __init__(
+        self, reader: Reader, *, inflate: bool = True, stretches: list[Stretch] | None = None
+    ) -> None:
         reader.make_replayable()
-        self._stretches = number_records(reader, inflate=inflate)
+        self._stretches = (
+            number_records(reader, inflate=inflate) if stretches is None else stretches
+        )
         self._starts = [0, *accumulate(stretch.count for stretch in self._stretches)]
         self._start_array = np.array(self._starts)
-        self._is_local = all(isinstance(part.shard.file, LocalFile) for part in reader.parts)
+        self._is_local = threads_for(reader.parts) is None
 
     def __len__(self) -> int:
         return self._starts[-1]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -24,15 +24,19 @@ from tfrkit._storage.local import LocalFile, LocalSink
 from tfrkit._storage.scratch import ScratchFile
 from tfrkit._threads import ordered_map
 
-# Requests to a store that are under way at once.
+Held = TypeVar("Held")
 REMOTE_THREADS = 16
+
+
+class Readable(Protocol):
+    def read(self, first: int, stop: int) -> Chunk: ...
 
 
 @dataclass(frozen=True)
 class Stretch:
     """`count` records of `records`, from `first`."""
 
-    records: Locator | _ShardRecords
+    records: Readable
     first: int
     count: int
 
@@ -49,8 +53,7 @@ def number_records(reader: Reader, *, inflate: bool) -> list[Stretch]:
             count = len(records.open(task)) if count is None else count
             return Stretch(records, shard.start, count)
 
-        are_local = all(isinstance(shard.file, LocalFile) for shard in shards)
-        return list(ordered_map(stretch, shards, threads=None if are_local else REMOTE_THREADS))
+        return list(ordered_map(stretch, shards, threads=threads_for(reader.parts)))
 
 
 def compressed_error(origin: Origin) -> UsageError:
@@ -97,8 +100,7 @@ class _Copy(LocalFile):
 def _scanned(reader: Reader, *, inflate: bool) -> Iterator[Stretch]:
     """Reads everything, and gives a stretch for each run of intact records."""
     shards = {part.shard.file.path: part.shard for part in reader.parts}
-    for _, run in groupby(_runs(reader), lambda item: item[0]):
-        chunks = (chunk for _, chunk in run)
+    for _, chunks in in_runs(reader.chunks(label="Indexing"), lambda chunk: chunk):
         head = next(chunks)
         origin, first, _ = head.place(0)
         shard, framing = shards[origin.path], reader.options.framing
@@ -113,17 +115,25 @@ def _scanned(reader: Reader, *, inflate: bool) -> Iterator[Stretch]:
             yield Stretch(extent, 0, len(extent))
 
 
-def _runs(reader: Reader) -> Iterator[tuple[int, Chunk]]:
-    """Each chunk, behind a number that changes with each file and after each fault."""
+def in_runs(
+    items: Iterable[Held], chunk_of: Callable[[Held], Chunk]
+) -> Iterator[tuple[int, Iterator[Held]]]:
+    """Groups what a pass gives into runs of records that follow one another in a file."""
     run, following = 0, None
-    for item in reader.framed(label="Indexing"):
-        if isinstance(item, Origin):
-            following = None
-            continue
-        number = item.place(0)[1]
-        run += number != following
-        following = number + len(item)
-        yield run, item
+
+    def number_of_run(item: Held) -> int:
+        nonlocal run, following
+        origin, number, _ = (chunk := chunk_of(item)).place(0)
+        run += (origin, number) != following
+        following = origin, number + len(chunk)
+        return run
+
+    return groupby(items, number_of_run)
+
+
+def threads_for(parts: Iterable[Part]) -> int | None:
+    """For `ordered_map`: a store takes many requests at once."""
+    return None if all(isinstance(part.shard.file, LocalFile) for part in parts) else REMOTE_THREADS
 
 
 def _extent(shard: Shard, head: Chunk, chunks: Iterable[Chunk], check_crc: bool) -> Extent:

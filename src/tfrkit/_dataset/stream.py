@@ -51,10 +51,14 @@ class Sizing(NamedTuple):
     def unit(self) -> int:
         return self.multiple_of or 1
 
+    @property
+    def most(self) -> int:
+        return self.unit * max(1, _MOST_CELLS // max(1, self.columns) // self.unit)
+
     def applied(self, items: Iterable[Item], *, stops_at_fault: bool) -> Iterator[Item]:
         if self.multiple_of:
             items = _grouped(items, self.unit, self.least_bytes, stops_at_fault=stops_at_fault)
-        most = self.unit * max(1, _MOST_CELLS // max(1, self.columns) // self.unit)
+        most = self.most
         for item in items:
             if isinstance(item, Chunk):
                 yield from (item[start : start + most] for start in range(0, len(item), most))

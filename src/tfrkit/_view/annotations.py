@@ -15,7 +15,7 @@ from tfrkit._tfds_info.leaf import Leaf
 from tfrkit._tools.contents import Contents, contents_of
 from tfrkit._view.packed_tensors import unpack_tensors
 from tfrkit.tfds._declared import Declared, declared
-from tfrkit.tfds._encodings import decoded, stacked
+from tfrkit.tfds._encoded import Encoded, Form, Home
 from tfrkit.tfds._values import MisfitError, unpack
 
 
@@ -43,8 +43,11 @@ class Annotations:
         tensors = {}
         for key, leaf in self.leaves.items():
             if leaf.encoding in ("bytes", "zlib") and row.get(key) is not None:
-                with suppress(MisfitError):  # It is then shown as it is stored.
-                    tensors[key] = stacked(leaf, decoded(leaf, unpack(leaf, row))).plain()
+                with suppress(DataError, MisfitError):  # It is then shown as it is stored.
+                    stored = Encoded(
+                        Form.of(leaf, key, decode=True), unpack(leaf, row), Home("", 0, None)
+                    )
+                    tensors[key] = stored.decoded({}).plain()
         return replace(
             contents,
             features={key: tensors.get(key, value) for key, value in contents.features.items()},

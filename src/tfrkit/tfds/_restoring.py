@@ -1,87 +1,38 @@
-"""From stored records to nested dicts, in two stages, so that decoding can wait for a choice."""
+"""From stored rows to episodes: the selected features, in their declared shapes."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from tfrkit._dataset.decoding import Decoding
-from tfrkit._errors import DataError
-from tfrkit._framing.origin import error_at
 from tfrkit._native import Chunk, Decoder, Selection
 from tfrkit._tfds_info.leaf import Leaf
 from tfrkit.tfds._declared import Declared
-from tfrkit.tfds._encodings import decoded, stacked
+from tfrkit.tfds._encoded import Encoded, Form, Home
+from tfrkit.tfds._episode import Episode, Feature, Path, Unshaped
 from tfrkit.tfds._example_spec import stored_tensors
-from tfrkit.tfds._items import Item
-from tfrkit.tfds._values import MisfitError, Unpacker, Values
-
-Path = tuple[str, ...]
-# The leaf is there if the elements are stored encoded, and are to be decoded.
-Field = tuple[Path, Values, Leaf | None]
-
-
-@dataclass(frozen=True)
-class Record:
-    """A record's features in their declared shapes, with no element decoded yet."""
-
-    chunk: Chunk
-    index: int
-    fields: list[Field]
-    undeclared: dict[Path, Any]
-    step_count: int
-
-    def decoded(self, fields: Iterable[Field]) -> list[Field]:
-        return [
-            (path, self._guarded(decoded, leaf, values) if leaf else values, leaf)
-            for path, values, leaf in fields
-        ]
-
-    def nested(self, decoded_fields: Iterable[Field]) -> Item:
-        item: Item = {}
-        for path, values, leaf in decoded_fields:
-            _put(item, path, (self._guarded(stacked, leaf, values) if leaf else values).plain())
-        return item
-
-    def item(self) -> Item:
-        item = self.nested(self.decoded(self.fields))
-        for path, value in self.undeclared.items():
-            _put(item, path, value)
-        return item
-
-    def _guarded(
-        self, work: Callable[[Leaf, Values], Values], leaf: Leaf, values: Values
-    ) -> Values:
-        try:
-            return work(leaf, values)
-        except MisfitError as misfit:
-            raise _misfit_error(self.chunk, self.index, leaf, misfit) from misfit
+from tfrkit.tfds._values import MisfitError, Unpacker
 
 
 class Restorer:
-    """Makes `Record`s of the selected features, on any number of threads at once."""
+    """Any number of threads may use one at once."""
 
-    def __init__(
-        self, declared: Declared, decoding: Decoding, select: Sequence[str] | None, *, decode: bool
-    ) -> None:
-        self.declared = declared
-        self._decoding = decoding
+    def __init__(self, declared: Declared, select: Sequence[str] | None, *, decode: bool) -> None:
+        self.declared, self.select, self.decode = declared, select, decode
         self._told: set[str] = set()
-        chosen = [leaf for leaf in declared.leaves if select is None or _is_selected(leaf, select)]
-        self.leaves = [leaf for leaf in chosen if leaf.role != "unknown"]
-        encodings = ("bytes", "zlib", "image") if decode else ("bytes", "zlib")
+        named = (*declared.leaves, *declared.empty_dicts)
+        self.chosen = chosen = [
+            leaf for leaf in named if select is None or _is_selected(leaf, select)
+        ]
+        self._empty = [leaf.path for leaf in chosen if leaf.is_empty_dict]
+        self.leaves = [leaf for leaf in chosen if leaf.role != "unknown" and not leaf.is_empty_dict]
         self._plan = [
-            (
-                leaf,
-                Unpacker(leaf),
-                leaf if leaf.encoding in encodings else None,
-                declared.is_step(leaf),
-            )
+            (leaf, Unpacker(leaf), _form(leaf, decode=decode), declared.is_step(leaf))
             for leaf in self.leaves
         ]
-        self.decodes = any(leaf.encoding in encodings for leaf in self.leaves)
+        self.decodes = any(form and not form.stays_bytes for _, _, form, _ in self._plan)
         self._patterns = None
         if select is not None:
             keys = [key for leaf in self.leaves for key in stored_tensors(leaf)]
@@ -99,41 +50,68 @@ class Restorer:
         }
         self._dicts = {"/".join(group) for leaf in declared.leaves for group in leaf.groups}
         self._texts = [leaf for leaf in self.leaves if leaf.role == "text" and not leaf.levels]
-        self._warn_of_unknown([leaf for leaf in chosen if leaf.role == "unknown"])
+        self._unknown = [
+            leaf for leaf in chosen if leaf.role == "unknown" and not leaf.is_empty_dict
+        ]
 
-    def records(self, chunk: Chunk) -> Iterator[Record]:
-        selection = None if self._patterns is None else Selection(self._patterns)
-        decoder = Decoder(sequence=False, strict=True, selection=selection)
-        results, error = self._decoding.attempt(lambda _, good: decoder.rows(good), chunk)
-        for rows in results:
-            for index, row in enumerate(rows):
-                yield self._record(chunk, index, row)
-        if error:
-            raise error
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_selection", "_decoder")
+        }
+
+    def narrowed(self, keys: Sequence[str]) -> Restorer:
+        """One that reads only those of its features."""
+        if self.select is not None:
+            keys = [leaf.key for leaf in self.chosen if _is_selected(leaf, keys)]
+        narrower = Restorer(self.declared, keys, decode=self.decode)
+        narrower._told, narrower._unmatched = self._told, []
+        return narrower
+
+    def reads(self, key: str) -> bool:
+        return self._selection is None or self._selection.matches(key)
+
+    def rows(self, chunk: Chunk) -> Iterator[dict[str, Any]]:
+        return self._decoder.rows(chunk)
+
+    def episodes(self, chunk: Chunk, rows: Iterable[dict[str, Any]]) -> Iterator[Episode]:
+        nbytes = chunk.nbytes // max(len(chunk), 1)
+        for index, row in enumerate(rows):
+            origin, number, offset = chunk.place(index)
+            yield self.episode(row, Home(origin.path, number, offset), nbytes)
+
+    def episode(self, row: dict[str, Any], home: Home, nbytes: int) -> Episode:
+        self._warn_of_unmatched(row)
+        self._fill_texts(row)
+        features: dict[Path, Feature] = {}
+        steps = []
+        for leaf, unpack, form, is_step in self._plan:
+            try:
+                values = unpack(row)
+            except MisfitError as misfit:
+                raise home.error(leaf.key, misfit) from None
+            features[leaf.path] = Encoded(form, values, home) if form else values
+            if is_step:
+                steps.append((len(values), leaf.key))
+        for path in self._empty:
+            features[path] = Unshaped({})
+        for key in sorted(row.keys() - self._declared_keys):
+            features[self._place_of(key, row)] = Unshaped(row[key])
+        return Episode(home, features, common_length(home, steps), nbytes)
+
+    @cached_property
+    def _selection(self) -> Selection | None:
+        return None if self._patterns is None else Selection(self._patterns)
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(sequence=False, strict=True, selection=self._selection)
 
     def warn_once(self, message: str, category: type[Warning] = UserWarning) -> None:
         if message not in self._told:
             self._told.add(message)
             warnings.warn(message, category, stacklevel=2)
-
-    def _record(self, chunk: Chunk, index: int, row: dict[str, Any]) -> Record:
-        self._warn_of_unmatched(row)
-        self._fill_texts(row)
-        fields, steps = [], []
-        for leaf, unpack, encoded, is_step in self._plan:
-            try:
-                values = unpack(row)
-            except MisfitError as misfit:
-                raise _misfit_error(chunk, index, leaf, misfit) from None
-            fields.append((leaf.path, values, encoded))
-            if is_step:
-                steps.append((len(values), leaf))
-        if any(count != steps[0][0] for count, _ in steps):
-            raise _uneven_error(chunk, index, steps)
-        undeclared = {
-            self._place_of(key, row): row[key] for key in sorted(row.keys() - self._declared_keys)
-        }
-        return Record(chunk, index, fields, undeclared, steps[0][0] if steps else 0)
 
     def _place_of(self, key: str, row: Mapping[str, Any]) -> Path:
         """In the innermost declared dict that its name starts with, under the rest of its name."""
@@ -162,8 +140,8 @@ class Restorer:
                     f"select {pattern!r} matches nothing in features.json or the first record read."
                 )
 
-    def _warn_of_unknown(self, leaves: Sequence[Leaf]) -> None:
-        if leaves:
+    def warn_of_unknown(self) -> None:
+        if leaves := self._unknown:
             listed = ", ".join(f"{leaf.key!r} ({leaf.class_name})" for leaf in leaves)
             self.warn_once(
                 f"{self.declared.features_path}: features of unknown classes are given as they"
@@ -175,27 +153,25 @@ def _with_inner(patterns: Sequence[str]) -> list[str]:
     return [*patterns, *(f"{pattern}/*" for pattern in patterns)]
 
 
+def matches(pattern: str, key: str) -> bool:
+    """Whether a name, a dict's name or a glob takes in that key."""
+    return Selection(_with_inner([pattern])).matches(key)
+
+
 def _is_selected(leaf: Leaf, patterns: Sequence[str]) -> bool:
     return any(map(Selection(_with_inner(patterns)).matches, [leaf.key, *stored_tensors(leaf)]))
 
 
-def _put(item: Item, path: Path, value: Any) -> None:
-    for name in path[:-1]:
-        item = item.setdefault(name, {})
-    item[path[-1]] = value
+def _form(leaf: Leaf, *, decode: bool) -> Form | None:
+    *_, key = stored_tensors(leaf)
+    return None if leaf.encoding in ("none", "file") else Form.of(leaf, key, decode=decode)
 
 
-def _misfit_error(chunk: Chunk, index: int, leaf: Leaf, misfit: object) -> DataError:
-    return error_at(chunk, index, f"feature {leaf.key!r} {misfit}")
-
-
-def _uneven_error(chunk: Chunk, index: int, steps: list[tuple[int, Leaf]]) -> DataError:
-    counts = [count for count, _ in steps]
-    steps = sorted(steps, key=lambda step: counts.count(step[0]))
-    (count, leaf), (usual, other) = (
-        steps[0],
-        next(step for step in steps[::-1] if step[0] != steps[0][0]),
-    )
-    return _misfit_error(
-        chunk, index, leaf, f"has {count:,} steps, but {other.key!r} has {usual:,}"
-    )
+def common_length(home: Home, lengths: list[tuple[int, str]]) -> int:
+    """Of the features of the steps, each given with its key. The odd one out is an error."""
+    counts = [count for count, _ in lengths]
+    if len(set(counts)) > 1:
+        (count, key), *others = sorted(lengths, key=lambda each: counts.count(each[0]))
+        usual, other = next(each for each in others[::-1] if each[0] != count)
+        raise home.error(key, f"has {count:,} steps, but {other!r} has {usual:,}")
+    return counts[0] if counts else 0

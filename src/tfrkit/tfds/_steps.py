@@ -1,170 +1,269 @@
-"""RLDS episodes by step and by window."""
+"""Episodes cut into steps, windows and samples."""
 
 from __future__ import annotations
 
 import operator
 from abc import abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._dataset.epoch.drafting import Blocks
 from tfrkit._errors import LossWarning, UsageError
 from tfrkit._parse.ragged import splits_of
-from tfrkit._threads import ordered_map
-from tfrkit.tfds._items import Item, Items
-from tfrkit.tfds._jobs import on_threads
-from tfrkit.tfds._restoring import Field, Record
-from tfrkit.tfds._source import Source
+from tfrkit.tfds._drafts import Draft
+from tfrkit.tfds._episode import Episode, Feature, Item, Path, Unshaped
+from tfrkit.tfds._episodes import Episodes, unsteady
+from tfrkit.tfds._items import Items
+from tfrkit.tfds._restoring import matches
 from tfrkit.tfds._values import Values, as_array
 
-MASK = "mask"
+_MASK, _OWN = "mask", "episode"
 _STEPS_PER_JOB = 32
-_Times = NDArray[np.int64]
+# From an item's step. One number gives no time axis.
+Offsets = int | Sequence[int]
 
 
-class Episodes:
-    """Records that hold steps."""
+class _Plan(NamedTuple):
+    """Where the features of episodes with these keys go in an item."""
 
-    def __init__(self, source: Source, name: str) -> None:
-        declared = source.restorer.declared
-        if declared.steps is None:
-            raise UsageError(f"{declared.features_path} declares no sequence of steps.")
-        self.path = declared.steps.path
-        if not any(map(declared.is_step, source.restorer.leaves)):
-            raise UsageError(f"select leaves no declared feature of {'/'.join(self.path)!r}.")
-        self.source = source
-        self.name = name
-        self._lengths: NDArray[np.int64] | None = None
-
-    def records(self) -> Iterator[Record]:
-        return chain.from_iterable(self.source.jobs())
-
-    def lengths(self) -> NDArray[np.int64]:
-        """The first call reads every record, and decodes no element."""
-        if self._lengths is None:
-            self._lengths = np.fromiter((record.step_count for record in self.records()), np.int64)
-        return self._lengths
-
-    def fields(self, record: Record) -> list[Field]:
-        """The features of the steps, time first, with their paths within a step."""
-        depth = len(self.path)
-        inside = [field for field in record.fields if field[0][:depth] == self.path]
-        for path, stored in record.undeclared.items():
-            if path[:depth] == self.path and (values := self._by_step(path, stored, record)):
-                inside.append((path, values, None))
-        return [(path[depth:], values, leaf) for path, values, leaf in inside]
-
-    def _by_step(self, path: tuple[str, ...], stored: Any, record: Record) -> Values | None:
-        """Outside ragged keys, TFDS stores the same number of values for each step."""
-        if stored is None or len(stored) % record.step_count or "ragged_" in path[-1]:
-            self.source.restorer.warn_once(
-                f"feature {'/'.join(path)!r} has no declared shape that divides it into steps, so"
-                " it is left out of steps and windows. Whole episodes have it.",
-                LossWarning,
-            )
-            return None
-        width = len(stored) // record.step_count
-        return Values(as_array(stored).reshape(record.step_count, *([] if width == 1 else [width])))
+    # Each with its path in the episode, and the number of its offsets.
+    stepped: list[tuple[Path, Path, int]]
+    masks: list[tuple[Path, int]]
+    own: list[tuple[Path, Path]]
 
 
 class _Cuts(Items):
-    """Items that each start at some step of an episode, and span `size` steps if it has them."""
+    """An item at every `stride`-th step. Without `pad`, only those whose offsets all fit."""
 
-    def __init__(self, episodes: Episodes, size: int, stride: int, *, fewest: int) -> None:
-        self._episodes = episodes
-        self._size, self._stride, self._fewest = size, stride, fewest
+    def __init__(
+        self, episodes: Episodes, name: str, offsets: list[Offsets], stride: int, *, pad: bool
+    ) -> None:
+        declared, path = episodes.restorer.declared, episodes.steps_path
+        if declared.steps is None and not episodes.edits:
+            raise UsageError(f"{declared.features_path} declares no sequence of steps.")
+        if not episodes.edits and not any(map(declared.is_step, episodes.restorer.leaves)):
+            raise UsageError(f"select leaves no declared feature of {'/'.join(path)!r}.")
+        self._episodes, self._name = episodes, name
+        self._offsets, self._stride, self._pad = offsets, positive("stride", stride), pad
+        ends = [0] if pad else [0, *(end for each in offsets for end in _ends(each))]
+        self._first = -(min(ends) // self._stride) * self._stride
+        self._ahead = max(ends)
+        self._plans: dict[tuple[Path, ...], _Plan] = {}
 
     @abstractmethod
-    def _item(self, record: Record, fields: list[Field], rows: _Times, start: int) -> Item:
-        """The item that starts at step `start`, whose steps are those `rows` of `fields`."""
+    def _plan(self, stepped: list[Path], others: list[Path]) -> _Plan: ...
+
+    def __repr__(self) -> str:
+        return self._name
 
     def __len__(self) -> int:
         return int(self._firsts[-1])
 
     def __iter__(self) -> Iterator[Item]:
-        return chain.from_iterable(ordered_map(lambda job: self._cut(*job), self._jobs()))
+        overlap = any(max(_ends(each)) - min(_ends(each)) >= self._stride for each in self._offsets)
+        return self._finish(self._jobs(), overlap=overlap)
 
-    def _fetch(self, indices: Sequence[int]) -> list[Item]:
-        wanted = defaultdict(list)
-        episodes = self._firsts.searchsorted(indices, "right") - 1
-        for position, episode in enumerate(episodes.tolist()):
-            wanted[episode].append(position)
-        starts = (np.asarray(indices, np.int64) - self._firsts[episodes]) * self._stride
+    def _drafts(self, indices: Sequence[int], loaded: Any = None) -> list[Draft]:
+        numbers = self._firsts.searchsorted(indices, "right") - 1
+        steps = self._first + (np.asarray(indices, np.int64) - self._firsts[numbers]) * self._stride
+        source, counts = self._episodes, self._step_counts[numbers]
+        episodes = [
+            source.among(loaded, at) if loaded else source.in_part(at) for at in numbers.tolist()
+        ]
+        for episode, count in zip(episodes, counts.tolist(), strict=True):
+            if episode.step_count != count:
+                change = f"has {episode.step_count:,} steps now, but had {count:,} before"
+                raise unsteady(episode, "map", change)
+        return self._cut(episodes, steps, counts)
 
-        def job(episode: int) -> Iterator[tuple[int, Item]]:
-            record, positions = self._episodes.source.record(episode), wanted[episode]
-            yield from zip(positions, self._cut(record, starts[positions]), strict=True)
+    def _blocks(self) -> Blocks | None:
+        return self._episodes.blocks(self._firsts)
 
-        items = dict(on_threads(map(job, wanted)))
-        return [items[position] for position in range(len(indices))]
+    @cached_property
+    def _step_counts(self) -> NDArray[np.int64]:
+        return self._episodes.step_counts()
 
     @cached_property
     def _firsts(self) -> NDArray[np.int64]:
         """The index of each episode's first item, and last of all their count."""
-        room = self._episodes.lengths() - self._fewest
+        room = self._step_counts - 1 - self._ahead - self._first
         return splits_of(np.maximum(room // self._stride + 1, 0))
 
-    def _jobs(self) -> Iterator[tuple[Record, _Times]]:
+    @cached_property
+    def _offset_arrays(self) -> list[NDArray[np.int64]]:
+        return [np.array(each, np.int64) for each in self._offsets]
+
+    def _jobs(self) -> Iterator[list[Draft]]:
         count = max(1, _STEPS_PER_JOB // self._stride)
-        for record in self._episodes.records():
-            starts = range(0, record.step_count - self._fewest + 1, self._stride)
-            for first in range(0, len(starts), count):
-                yield record, np.array(starts[first : first + count])
+        for episode in self._episodes.in_order():
+            steps = np.arange(self._first, episode.step_count - self._ahead, self._stride)
+            for first in range(0, len(steps), count):
+                run = steps[first : first + count]
+                yield self._cut([episode] * len(run), run, np.full(len(run), episode.step_count))
 
-    def _cut(self, record: Record, starts: _Times) -> Iterator[Item]:
-        """Decodes now the steps that the items need, each once, and copies them out later."""
-        times = np.minimum(starts[:, None] + np.arange(self._size), record.step_count - 1)
-        needed = np.unique(times)
-        fields = record.decoded(
-            (path, values.take(needed), leaf)
-            for path, values, leaf in self._episodes.fields(record)
+    def _cut(
+        self, episodes: list[Episode], steps: NDArray[np.int64], counts: NDArray[np.int64]
+    ) -> list[Draft]:
+        times, inside = [], []
+        for offsets in self._offset_arrays:
+            wanted = np.add.outer(steps, offsets)
+            nearest = np.minimum(np.maximum(wanted.T, 0), counts - 1).T
+            times.append(nearest if offsets.ndim else nearest.tolist())
+            inside.append(nearest == wanted)
+        drafts = []
+        for at, episode in enumerate(episodes):
+            features, plan = self._prepared(episode)
+            draft: Draft = {}
+            for place, path, group in plan.stepped:
+                feature, rows = features[path], times[group][at]
+                if not isinstance(feature, Unshaped):
+                    feature = feature.row(rows) if isinstance(rows, int) else feature.take(rows)
+                draft[place] = feature
+            for place, group in plan.masks:
+                draft[place] = Values(inside[group][at, ...].copy())
+            for place, path in plan.own:
+                draft[place] = _copied(features[path])
+            drafts.append(draft)
+        return drafts
+
+    def _prepared(self, episode: Episode) -> tuple[dict[Path, Any], _Plan]:
+        steps = self._episodes.steps_path
+        if episode.by_step is None:
+            pairs = (
+                (path, self._by_step(path, each, episode) if path[: len(steps)] == steps else each)
+                for path, each in episode.features.items()
+            )
+            episode.by_step = {path: each for path, each in pairs if each is not None}
+        if (paths := tuple(episode.by_step)) not in self._plans:
+            stepped = [path for path in paths if path[: len(steps)] == steps]
+            plan = self._plan(stepped, [path for path in paths if path not in stepped])
+            added = {place[0] for place, _ in (*plan.masks, *plan.own)}
+            if clash := added & {place[0] for place, _, _ in plan.stepped}:
+                cause = "pad" if _MASK in clash else "the episode's own features"
+                raise UsageError(
+                    f"{cause} would replace the steps' own {max(clash)!r}: leave it out."
+                )
+            self._plans[paths] = plan
+        return episode.by_step, self._plans[paths]
+
+    def _by_step(self, path: Path, feature: Feature, episode: Episode) -> Feature | None:
+        """Outside ragged keys, TFDS stores the same number of values for each step."""
+        if not isinstance(feature, Unshaped) or isinstance(stored := feature.value, dict):
+            return feature
+        if stored is None or len(stored) % episode.step_count or "ragged_" in path[-1]:
+            self._episodes.restorer.warn_once(
+                f"feature {'/'.join(path)!r} has no declared shape that divides it into steps, so"
+                " it is left out of steps and windows. Whole episodes have it.",
+                LossWarning,
+            )
+            return None
+        width = len(stored) // episode.step_count
+        return Values(
+            as_array(stored).reshape(episode.step_count, *([] if width == 1 else [width]))
         )
-        pairs = zip(needed.searchsorted(times), starts.tolist(), strict=True)
-        return (self._item(record, fields, rows, start) for rows, start in pairs)
 
-
-class Steps(_Cuts):
-    """The steps of all episodes in turn: iterable, `len()`, `[i]`, slices."""
-
-    def __init__(self, episodes: Episodes) -> None:
-        super().__init__(episodes, 1, 1, fewest=1)
-
-    def __repr__(self) -> str:
-        return f"{self._episodes.name}.steps()"
-
-    def _item(self, record: Record, fields: list[Field], rows: _Times, start: int) -> Item:
-        row = rows.item()
-        return record.nested((path, values.row(row), leaf) for path, values, leaf in fields)
+    def _within(self, path: Path) -> Path:
+        return path[len(self._episodes.steps_path) :]
 
 
 class Windows(_Cuts):
-    """Runs of steps within episodes, time first: iterable, `len()`, `[i]`, slices."""
+    """Steps, or runs of steps with time first: iterable, `len()`, `[i]`, slices."""
 
-    def __init__(self, episodes: Episodes, size: int, stride: int, *, pad: bool) -> None:
-        size, stride = _positive("size", size), _positive("stride", stride)
-        super().__init__(episodes, size, stride, fewest=1 if pad else size)
-        self._pad = pad
-
-    def __repr__(self) -> str:
-        return (
-            f"{self._episodes.name}.windows({self._size}, stride={self._stride}, pad={self._pad})"
+    def _plan(self, stepped: list[Path], others: list[Path]) -> _Plan:
+        select = self._episodes.restorer.select or ()
+        named = [path for path in others if any(matches(each, "/".join(path)) for each in select)]
+        return _Plan(
+            [(self._within(path), path, 0) for path in stepped],
+            [((_MASK,), 0)] if self._pad else [],
+            [((_OWN, *path), path) for path in named],
         )
 
-    def _item(self, record: Record, fields: list[Field], rows: _Times, start: int) -> Item:
-        item = record.nested((path, values.take(rows), leaf) for path, values, leaf in fields)
-        if self._pad:
-            if MASK in item:
-                raise UsageError(f"pad would replace the steps' own {MASK!r}: select without it.")
-            item[MASK] = np.arange(self._size) < record.step_count - start
-        return item
+
+class Samples(_Cuts):
+    """For each step, the named features at their offsets: iterable, `len()`, `[i]`, slices."""
+
+    def __init__(
+        self, episodes: Episodes, name: str, keys: Mapping[str, Any], stride: int, *, pad: bool
+    ) -> None:
+        if not isinstance(keys, Mapping) or all(each is None for each in keys.values()):
+            raise UsageError('samples takes offsets by key, such as {"steps/action": range(8)}.')
+        # A whole key goes before a glob or a dict that it falls under.
+        self._keys = {key: _offsets(key, keys[key]) for key in sorted(keys, key=len, reverse=True)}
+        offsets = list(dict.fromkeys(each for each in self._keys.values() if each is not None))
+        shown = {key: self._keys[key] for key in keys}
+        super().__init__(
+            episodes,
+            f"{name}.samples({shown}, stride={stride}, pad={pad})",
+            offsets,
+            stride,
+            pad=pad,
+        )
+        restorer = episodes.restorer
+        if not episodes.edits and all(leaf.role != "unknown" for leaf in restorer.chosen):
+            steps = [leaf.path for leaf in restorer.chosen if restorer.declared.is_step(leaf)]
+            self._plan(steps, [leaf.path for leaf in restorer.chosen if leaf.path not in steps])
+            self._episodes = episodes.narrowed(list(keys))
+
+    def _plan(self, stepped: list[Path], others: list[Path]) -> _Plan:
+        groups: dict[Path, int] = {}
+        own: dict[Path, None] = {}
+        for key, offsets in self._keys.items():
+            of_steps, of_episode = (
+                [path for path in paths if matches(key, "/".join(path))]
+                for paths in (stepped, others)
+            )
+            if not (of_episode if offsets is None else of_steps):
+                raise _unmatched(key, bool(of_steps), bool(of_episode), [*stepped, *others])
+            if offsets is None:
+                own |= dict.fromkeys(of_episode)
+            else:
+                groups = dict.fromkeys(of_steps, self._offsets.index(offsets)) | groups
+        cut = [(self._within(path), path, groups[path]) for path in stepped if path in groups]
+        masks = [((_MASK, *place), group) for place, _, group in cut if self._pad]
+        return _Plan(cut, masks, [((_OWN, *path), path) for path in own])
 
 
-def _positive(name: str, value: Any) -> int:
+def _unmatched(key: str, is_of_steps: bool, is_of_episode: bool, paths: list[Path]) -> UsageError:
+    if is_of_steps:
+        return UsageError(
+            f"{key!r} is a feature of the steps: give it offsets, such as 0, not None."
+        )
+    if is_of_episode:
+        return UsageError(f"{key!r} is no feature of the steps: give it None, not offsets.")
+    return UsageError(f"{key!r} matches no feature. There are: {', '.join(map('/'.join, paths))}.")
+
+
+def _offsets(key: object, given: Any) -> Offsets | None:
+    if given is None and isinstance(key, str):
+        return None
+    array = np.asarray(given)
+    are_whole = (
+        array.dtype.kind in "iu" and array.ndim < 2 and array.size and abs(array).max() < 1 << 31
+    )
+    if not isinstance(key, str) or not are_whole:
+        raise UsageError(
+            f"{key!r}: a key of samples takes a whole number, a list of them or None, not {given!r}"
+        )
+    return tuple(array.tolist()) if array.ndim else int(array)
+
+
+def _ends(offsets: Offsets) -> Sequence[int]:
+    if isinstance(offsets, int):
+        return [offsets]
+    return [offsets[0], offsets[-1]] if isinstance(offsets, range) else offsets
+
+
+def _copied(feature: Feature) -> Feature:
+    if not isinstance(feature, Values):
+        return feature
+    return Values(feature.flat.copy(), tuple(splits.copy() for splits in feature.splits))
+
+
+def positive(name: str, value: Any) -> int:
     if not hasattr(value, "__index__") or not 0 < value < 1 << 31:
         raise UsageError(f"{name} must be a whole number from 1 to 2**31 - 1, not {value!r}")
     return operator.index(value)

@@ -6,14 +6,16 @@ What comes next depends on the records alone, never on how they were cut into ch
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrkit._dataset.epoch.plan import Draw, Plan
+from tfrkit._dataset.epoch.permutation import Permutation
+from tfrkit._dataset.epoch.plan import Draw, Plan, overlaps
 from tfrkit._dataset.reader import Reader
+from tfrkit._errors import UsageError
 from tfrkit._framing.parts import Part
 from tfrkit._native import Chunk
 
@@ -24,6 +26,8 @@ Cursor: TypeAlias = list[Any]
 _LANES, _TURNS = 4, 8
 # What a record costs in the buffer besides its payload.
 _OVERHEAD_BYTES = 64
+# A longer order is worked out piece by piece, and never held.
+_MOST_LISTED = 1 << 20
 
 
 class Feed(Protocol):
@@ -43,7 +47,7 @@ class Span:
     stop: int | None
 
 
-class InOrder:
+class Sequential:
     def __init__(self, reader: Reader, spans: Sequence[Span], cursor: Cursor | None) -> None:
         self._span: int = cursor[0] if cursor else 0
         self._taken: int = cursor[1] if cursor else 0
@@ -111,7 +115,7 @@ class Shuffled:
         number, taken, starts = cursor or (0, 0, [None] * _LANES)
         self._number: int = number
         self._taken: int = taken
-        self._lanes = [InOrder(reader, spans[at::_LANES], starts[at]) for at in range(_LANES)]
+        self._lanes = [Sequential(reader, spans[at::_LANES], starts[at]) for at in range(_LANES)]
         self._fill()
 
     @property
@@ -150,8 +154,13 @@ class Shuffled:
 class Indices:
     """For a source that can be read in any order."""
 
-    def __init__(self, indices: NDArray[np.integer], cursor: Cursor | None) -> None:
-        self._indices = indices
+    def __init__(self, count: int, plan: Plan, cursor: Cursor | None) -> None:
+        self._shares, self._dtype = list(plan.records(count)), np.min_scalar_type(count)
+        self._order: Any = None
+        if plan.settings.shuffle and count > _MOST_LISTED and plan.version > 1:
+            self._order = Permutation(count, plan.random(Draw.ORDER))
+        elif plan.settings.shuffle:
+            self._order = plan.order(count)
         self._taken: int = cursor[0] if cursor else 0
 
     @property
@@ -159,6 +168,36 @@ class Indices:
         return [self._taken]
 
     def take(self, count: int) -> NDArray[np.integer]:
-        piece = self._indices[self._taken : self._taken + count]
-        self._taken += len(piece)
-        return piece
+        wanted = overlaps(list(map(len, self._shares)), range(self._taken, self._taken + count))
+        runs = (np.arange(start, stop) + self._shares[at].start for at, start, stop in wanted)
+        places = np.concatenate([np.zeros(0, np.int64), *runs])
+        self._taken += len(places)
+        return (places if self._order is None else self._order[places]).astype(self._dtype)
+
+
+class Endless:
+    """A source over and over, in a new order each time."""
+
+    def __init__(self, source: Any, plan: Plan, cursor: Cursor | None, buffer: int) -> None:
+        self._source, self._buffer = source, buffer
+        self._start(replace(plan, cycle=cursor[0] if cursor else 0), cursor and cursor[1])
+
+    @property
+    def cursor(self) -> Cursor:
+        return [self._plan.cycle, self._feed.cursor]
+
+    def take(self, count: int) -> Any:
+        pieces, barren = [self._feed.take(count)], 0
+        while count := count - len(pieces[-1]):
+            # A source with fewer records than there are readers passes some over in each cycle.
+            if (barren := 0 if len(pieces[-1]) else barren + 1) > 100 * self._plan.seat.readers:
+                raise UsageError(
+                    f"source {self._plan.source} is empty, so it cannot fill a length."
+                )
+            self._start(replace(self._plan, cycle=self._plan.cycle + 1), None)
+            pieces.append(self._feed.take(count))
+        return self._source.joined(pieces)
+
+    def _start(self, plan: Plan, cursor: Cursor | None) -> None:
+        self._plan = plan
+        self._feed: Feed = self._source.feed(plan, cursor, self._buffer)

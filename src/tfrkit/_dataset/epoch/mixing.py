@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -25,6 +26,8 @@ class Position:
     size: int
     cursors: Sequence[Cursor | None]
     done: int = 0
+    # The records of the groups before it.
+    drawn: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,13 @@ def groups(
 ) -> Iterator[Group]:
     """Each but the last holds a whole number of batches."""
     unit, size, done = plan.settings.batch_size or 1, start.size, start.done
+    drawn, length = start.drawn, plan.settings.length
+    quota = sys.maxsize if length is None else len(plan.of_worker(plan.of_rank(length)))
     for number in count(start.group):
-        position = Position(number, size, [feed.cursor for feed in feeds], done)
+        if not (size := min(size, quota - drawn)):
+            return
+        position = Position(number, size, [feed.cursor for feed in feeds], done, drawn)
+        drawn += size
         if len(feeds) == 1:
             piece = feeds[0].take(size)
             group = Group(position, [0], [piece], np.zeros(len(piece), np.intp))

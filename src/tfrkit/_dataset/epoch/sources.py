@@ -3,116 +3,49 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._dataset.dataset import Dataset
-from tfrkit._dataset.epoch.feeds import Cursor, Feed, Indices, InOrder, Shuffled, Span
+from tfrkit._dataset.epoch.drafting import BlockFeed, Drafting
+from tfrkit._dataset.epoch.feeds import Cursor, Feed, Indices
+from tfrkit._dataset.epoch.files import Files
 from tfrkit._dataset.epoch.given import Fetchable, Given, weighted
-from tfrkit._dataset.epoch.plan import Plan, overlaps
-from tfrkit._dataset.indexed import decoded, rows_of
+from tfrkit._dataset.epoch.plan import Plan, Settings
 from tfrkit._dataset.options import Options
-from tfrkit._dataset.reader import Reader, open_reader
-from tfrkit._dataset.splitting import count_records
-from tfrkit._errors import UsageError
-from tfrkit._framing.parts import listed_count
-from tfrkit._native import Chunk
-from tfrkit._parse.parser import Batch, Parser
-from tfrkit._parse.ragged import Ragged
+from tfrkit._dataset.reader import open_reader
+from tfrkit._errors import DataError, UsageError
 
 _FETCH_SECONDS = 0.02
-
-
-class Files:
-    def __init__(self, reader: Reader, spec: Mapping[str, Any] | None, *, count: bool) -> None:
-        """With `count`, every file is counted now, so that no worker has to."""
-        reader.make_replayable()
-        record_type = reader.record_type()
-        self._reader = reader
-        self._parser = None if spec is None else Parser(spec, record_type)
-        self._counts: dict[int, int] = {}
-        shards = [part.shard for part in reader.parts]
-        is_listed = None not in map(listed_count, shards) and not reader.options.framing.skip_damage
-        self._is_counted = count or is_listed
-        if self._is_counted:
-            self._counts = {at: count_records(reader, shard) for at, shard in enumerate(shards)}
-        self.outline = [[shard.file.size, shard.start, shard.stop] for shard in shards]
-        self.record_type = record_type.name
-
-    def count(self) -> int:
-        return sum(map(self._count, range(len(self._reader.parts))))
-
-    def feed(self, plan: Plan, cursor: Cursor | None, buffer: int) -> Feed:
-        order = plan.order(len(self._reader.parts)).tolist()
-        split = self._by_records if self._is_counted or plan.seat.step else self._by_bytes
-        spans = list(split(order, plan))
-        if plan.settings.shuffle:
-            return Shuffled(self._reader, spans, cursor, plan, buffer)
-        return InOrder(self._reader, spans, cursor)
-
-    def items(self, chunk: Chunk) -> Iterable[Any]:
-        if self._parser:
-            return map(_unbatched, self.batches(chunk, 1))
-        return rows_of(self._reader.decoding, chunk)
-
-    def batches(self, chunk: Chunk, size: int) -> list[Batch]:
-        assert self._parser
-        work = partial(self._parser.batches, batch_size=size)
-        return list(decoded(self._reader.decoding, work, chunk))
-
-    def report(self) -> None:
-        self._reader.decoding.report_unmatched()
-
-    def _by_records(self, order: list[int], plan: Plan) -> Iterator[Span]:
-        counts = [self._count(file) for file in order]
-        for share in plan.records(sum(counts)):
-            for at, start, stop in overlaps(counts, share):
-                yield Span(
-                    self._reader.parts[order[at]], start, stop if stop < counts[at] else None
-                )
-
-    def _by_bytes(self, order: list[int], plan: Plan) -> Iterator[Span]:
-        """Only a file that is shared with another reader is counted."""
-        sizes = [self._reader.parts[file].stored_bytes or 1 for file in order]
-        for at, start, stop in overlaps(sizes, plan.bytes(sizes)):
-            file, size = order[at], sizes[at]
-            first = self._count(file) * start // size if start else 0
-            end = self._count(file) * stop // size if stop < size else None
-            yield Span(self._reader.parts[file], first, end)
-
-    def _count(self, file: int) -> int:
-        if file not in self._counts:
-            self._counts[file] = count_records(self._reader, self._reader.parts[file].shard)
-        return self._counts[file]
-
-
-def _unbatched(value: Any) -> Any:
-    """The one record of a batch."""
-    if isinstance(value, dict):
-        return {name: _unbatched(inner) for name, inner in value.items()}
-    return value.values if isinstance(value, Ragged) else value[0, ...]
+_IMAGES_IN_JOB = 32
 
 
 class Indexed:
     """A sequence that decodes its own items, which is shuffled as a whole."""
 
+    is_counted, is_buffered, job_size = True, False, 1 << 30
+
     def __init__(self, items: Fetchable) -> None:
         self._items = items
         self.outline = len(items)
 
-    def count(self) -> int:
-        return len(self._items)
+    def quota(self, plan: Plan) -> int:
+        return len(plan.of_rank(self.outline))
 
     def feed(self, plan: Plan, cursor: Cursor | None, buffer: int) -> Feed:
-        order = plan.order(len(self._items))
-        shares = [order[share.start : share.stop] for share in plan.records(len(order))]
-        return Indices(np.concatenate([order[:0], *shares]), cursor)
+        return Indices(self.outline, plan, cursor)
 
-    def items(self, indices: NDArray[np.integer]) -> Iterator[Any]:
+    def joined(self, pieces: Sequence[Any]) -> Any:
+        return np.concatenate(pieces)
+
+    def prepared(self, indices: NDArray[Any]) -> Any:
+        return indices
+
+    def items(self, indices: Any) -> Iterable[Any]:
         """Decodes on demand. An item may be a number or a film, so time sets how many at once."""
         start, count = 0, 1
         while start < len(indices):
@@ -123,29 +56,88 @@ class Indexed:
             yield from fetched
 
 
-Source = Files | Indexed
+class Drafted(Indexed):
+    """One whose items are decoded on threads, and can be batched. A piece is indexed drafts."""
+
+    job_size = 1
+
+    def __init__(self, items: Any) -> None:
+        super().__init__(items)
+        self._drafting: Drafting = items
+        self.is_buffered = items._blocks() is not None
+
+    def feed(self, plan: Plan, cursor: Cursor | None, buffer: int) -> Feed:
+        blocks = self._drafting._blocks() if plan.version > 1 else None
+        if cursor and (cursor[0] == "blocks") != (blocks is not None):
+            raise UsageError(
+                "the stream cannot resume: a store is read in another order than a disk."
+            )
+        return (
+            BlockFeed(blocks, plan, cursor, buffer)
+            if blocks
+            else Indices(self.outline, plan, cursor)
+        )
+
+    def prepared(self, indices: NDArray[Any]) -> list[tuple[int, Any]]:
+        if indices.dtype != object:
+            return self._drafted(indices.tolist(), None)
+        windows = groupby(indices, lambda entry: entry[1:])
+        return [
+            each
+            for (feed, window), entries in windows
+            for each in self._drafted([entry[0] for entry in entries], feed.loaded(window))
+        ]
+
+    def items(self, indices: Any) -> list[Any]:
+        return self._drafting._items([draft for _, draft in indices])
+
+    def batches(self, pieces: Sequence[Any], places: NDArray[np.intp], size: int) -> list[Any]:
+        drafts = [draft for piece in pieces for _, draft in piece]
+        ordered = [drafts[place] for place in places.tolist()]
+        return [
+            self._drafting._batch(ordered[at : at + size]) for at in range(0, len(places), size)
+        ]
+
+    def pass_over(self, error: DataError) -> None:
+        self._drafting._pass_over(error)
+
+    def following(self, single: Any) -> Iterator[Any]:
+        ((index, _),) = single
+        others = chain(range(index + 1, self.outline), range(index))
+        return (self._drafted([other], None) for other in others)
+
+    def _drafted(self, indices: list[int], loaded: Any) -> list[tuple[int, Any]]:
+        drafts = list(self._drafting._drafts(indices, loaded)) if indices else []
+        if drafts:
+            self.job_size = max(_IMAGES_IN_JOB // self._drafting._work(drafts[0]), 1)
+        return list(zip(indices, drafts, strict=True))
+
+
+# Only some can be batched, or can meet a bad image.
+Source = Any
 
 
 def open_sources(
-    given: Any, spec: Mapping[str, Any] | None, *, count: bool
+    given: Any, spec: Mapping[str, Any] | None, settings: Settings
 ) -> tuple[list[Source], list[float]]:
     """The sources and their weights."""
     pairs = weighted(given)
-    sources = [_open(source, spec, count) for source, _ in pairs]
+    sources = [_open(source, spec, settings) for source, _ in pairs]
     types = {source.record_type for source in sources if isinstance(source, Files)}
     if spec is not None and len(types) > 1:
         raise UsageError(f"one spec cannot read both {' and '.join(sorted(types))} records.")
     return sources, [weight for _, weight in pairs]
 
 
-def _open(source: Given, spec: Mapping[str, Any] | None, count: bool) -> Source:
+def _open(source: Given, spec: Mapping[str, Any] | None, settings: Settings) -> Source:
+    if settings.batch_size and spec is None and not isinstance(source, Drafting):
+        raise UsageError(
+            "batch_size needs a spec, or a TFDS source. Or give batch_size to the DataLoader."
+        )
     if isinstance(source, Dataset):
-        return Files(source._reader, spec, count=count)
+        return Files(source._reader, spec, settings)
     if isinstance(source, Fetchable):
         if spec is not None:
-            raise UsageError(
-                "this source decodes its own items, and takes no spec. For batches of them, give"
-                " batch_size to the DataLoader."
-            )
-        return Indexed(source)
-    return Files(open_reader(source, Options()), spec, count=count)
+            raise UsageError("this source decodes its own items, and takes no spec.")
+        return Drafted(source) if isinstance(source, Drafting) else Indexed(source)
+    return Files(open_reader(source, Options()), spec, settings)

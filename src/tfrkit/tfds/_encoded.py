@@ -1,0 +1,196 @@
+"""Images and tensors that are still as they were stored, and may not have been read yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrkit._content.images import BadImage, ImageDecoder, WrongImageShape
+from tfrkit._dataset.damage import SKIPPING_IMAGES, BadImageError
+from tfrkit._errors import DataError
+from tfrkit.tfds._encodings import decoded_tensor
+from tfrkit.tfds._values import (
+    MisfitError,
+    Values,
+    fits,
+    mismatch,
+    numpy_dtype,
+    objects,
+    shape_text,
+)
+
+if TYPE_CHECKING:
+    from tfrkit._tfds_info.leaf import Leaf
+
+# What one job has decoded, so that a frame which several items hold is decoded once.
+Decoded = dict[tuple[int, int, int], NDArray[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """The record that values are from. `read` gives a stored key's value by its number."""
+
+    path: str
+    record: int
+    offset: int | None
+    read: Callable[[str, int], bytes] | None = None
+
+    def error(self, key: str, cause: object) -> DataError:
+        is_image = isinstance(cause, BadImage)
+        kind, advice = (BadImageError, SKIPPING_IMAGES) if is_image else (DataError, "")
+        return kind(f"feature {key!r} {cause}", self.path, self.record, self.offset, advice)
+
+
+@dataclass(frozen=True)
+class Form:
+    """What the elements of one feature become. Images with no `decoder` stay bytes."""
+
+    leaf: Leaf
+    key: str
+    decoder: ImageDecoder | None
+    # Of one element, if it is known before decoding.
+    shape: tuple[int, ...] | None
+
+    @classmethod
+    def of(cls, leaf: Leaf, key: str, *, decode: bool, size: tuple[int, int] | None = None) -> Form:
+        shape: Any = leaf.shape
+        if leaf.encoding != "image" or not decode:
+            return cls(leaf, key, None, None)
+        decoder = ImageDecoder(
+            channels=shape[-1], dtype=leaf.dtype, size=size, animated=len(shape) == 4
+        )
+        shape = (*shape[:-3], *size, shape[-1]) if size else shape
+        return cls(leaf, key, decoder, None if None in shape else shape)
+
+    @property
+    def stays_bytes(self) -> bool:
+        return self.decoder is None and self.leaf.encoding == "image"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Encoded:
+    """Undecoded images. They can be indexed and sliced in time; `np.asarray` decodes them."""
+
+    _form: Form
+    # Each element is its bytes, or their number for `Home.read`.
+    _values: Values
+    _home: Home
+
+    def __repr__(self) -> str:
+        return f"<undecoded {self._form.leaf.key} {shape_text(self.shape)}>"
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        outer = (len(self), *[None] * len(self._values.splits)) if self._values.splits else ()
+        inner = self._form.shape or self._form.leaf.shape
+        return (*outer, *self._values.flat.shape[bool(outer) :], *inner)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __iter__(self) -> Iterator[Encoded]:
+        return map(self.row, range(len(self)))
+
+    def __getitem__(self, index: Any) -> Encoded:
+        if not self._values.flat.ndim or isinstance(index, tuple):
+            raise IndexError("undecoded images are indexed in time only: np.asarray decodes them")
+        rows = np.arange(len(self))[index]
+        return self.take(rows) if rows.ndim else self.row(int(rows))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.decoded({}).plain(), dtype)
+
+    def __tfrkit_encoded__(self) -> Any:
+        return self._stored().plain()
+
+    def take(self, rows: NDArray[np.int64]) -> Encoded:
+        return Encoded(self._form, self._values.take(rows), self._home)
+
+    def row(self, index: int) -> Encoded:
+        return Encoded(self._form, self._values.row(index), self._home)
+
+    def decoded(self, known: Decoded) -> Values:
+        """One array, unless the elements differ in shape."""
+        form, flat = self._form, self._values.flat
+        if form.stays_bytes:
+            return self._stored()
+        if (out := self.room()) is not None:
+            self.decode_into(out, known)
+            return Values(out, self._values.splits)
+        arrays = [self._element(element, known) for element in flat.flat]
+        if len({array.shape for array in arrays}) > 1:
+            return Values(
+                objects((array.copy() for array in arrays), flat.shape), self._values.splits
+            )
+        inner = arrays[0].shape if arrays else tuple(size or 0 for size in form.leaf.shape)
+        stacked = np.array(arrays, numpy_dtype(form.leaf.dtype)).reshape(flat.shape + inner)
+        return Values(stacked, self._values.splits)
+
+    def room(self, *outer: int) -> NDArray[Any] | None:
+        """An array for `decode_into`, if the shape is known."""
+        form = self._form
+        if form.shape is None or (outer and self._values.splits):
+            return None
+        try:
+            return np.empty((*outer, *self._values.flat.shape, *form.shape), form.leaf.dtype)
+        except (MemoryError, ValueError):
+            return None  # Decoding one image tells whether the declared shape is true.
+
+    def fits(self, out: NDArray[Any]) -> bool:
+        shape = (*self._values.flat.shape, *(self._form.shape or [-1]))
+        return out.shape == shape and out.dtype == self._form.leaf.dtype and not self._values.splits
+
+    def decode_into(self, out: NDArray[Any], known: Decoded) -> None:
+        assert self._form.shape
+        flat, last, filled = self._values.flat, None, out
+        for element, target in zip(
+            flat.flat, out.reshape(flat.size, *self._form.shape), strict=True
+        ):
+            # An absent camera is one frame many times over.
+            pixels = filled if element == last else self._element(element, known, target)
+            if pixels is not target:
+                target[...] = pixels
+            last, filled = element, target
+
+    def decode_ahead(self, known: Decoded) -> None:
+        for element in () if self._form.stays_bytes else self._values.flat.flat:
+            self._element(element, known)
+
+    def _stored(self) -> Values:
+        flat = self._values.flat
+        return Values(objects(map(self._bytes, flat.flat), flat.shape), self._values.splits)
+
+    def _bytes(self, element: Any) -> Any:
+        if isinstance(element, tuple):  # A stored shape, and the value.
+            return element[0], self._bytes(element[1])
+        read = self._home.read
+        return read(self._form.key, element) if read and isinstance(element, int) else element
+
+    def _element(
+        self, element: Any, known: Decoded, out: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
+        form, name = self._form, (id(self._home), id(self._form), id(element))
+        if name not in known:
+            try:
+                known[name] = self._decode(self._bytes(element), out)
+            except (BadImage, MisfitError) as error:
+                raise self._home.error(form.leaf.key, error) from error
+        return known[name]
+
+    def _decode(self, data: Any, out: NDArray[Any] | None) -> NDArray[Any]:
+        decoder, declared = self._form.decoder, self._form.leaf.shape
+        if decoder is None:
+            return decoded_tensor(self._form.leaf, data)
+        try:
+            if out is not None:
+                decoder.decode_into(data, out)
+                return out
+            if not fits((pixels := decoder.decode(data)).shape, declared) and not decoder.size:
+                raise WrongImageShape(pixels.shape, ())
+        except WrongImageShape as error:
+            raise mismatch(f"holds an image of {shape_text(error.found)}", declared) from None
+        return pixels

@@ -1,0 +1,221 @@
+"""Where each episode's features and frames lie, with a checksum for each, and its number of steps.
+
+docs/random-access.md has the format. Only the table of episodes is loaded.
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrkit._errors import DataError, Fault
+from tfrkit._framing.extent import Extent
+from tfrkit._framing.frame import FOOTER_BYTES, FRAMING_BYTES, HEADER_BYTES
+from tfrkit._framing.index_files import STALE_ADVICE, StaleError
+from tfrkit._framing.origin import Origin
+from tfrkit._native import Chunk, masked_crc
+from tfrkit._storage.base import File
+from tfrkit._storage.local import LocalFile
+
+if TYPE_CHECKING:
+    from tfrkit.tfds._declared import Declared
+
+SUFFIX = ".steps.idx"
+_VERSION, _SIGNATURE = 1, b"tfr.step"
+# Then the shard's size and records, a checksum of what is declared, the size of the names, and a
+# checksum of all that with the names and the table.
+_HEADER = struct.Struct("<I8sQQIII")
+_EPISODE = np.dtype(
+    [("offset", "<i8"), ("listing", "<i8")]
+    + [(name, "<u4") for name in ("size", "footer", "steps", "features", "checksum")]
+)
+# Its name's number, its kind, a piece, and its frames' place after the listing and their number.
+_FEATURE = struct.Struct("<7I")
+_PIECE = struct.Struct("<3I")
+# In place of a number of features, where the record can only be read whole.
+_WHOLE = 0xFFFFFFFF
+_LOCAL_PROBES, _REMOTE_PROBES = 8, 2
+# An episode's number of steps, and what `Decoder.pieces` gives.
+Outline = tuple[int, Any]
+
+
+class StepIndexWriter:
+    def __init__(self) -> None:
+        self._names: dict[str, int] = {}
+        self._episodes: list[tuple[int, ...]] = []
+        self._listings = bytearray()
+
+    def add(self, chunk: Chunk, outlines: Iterable[Outline]) -> None:
+        for at, (steps, features) in enumerate(outlines):
+            listing, frames = bytearray(), bytearray()
+            for name, *facts, pieces in features or ():
+                number = self._names.setdefault(name, len(self._names))
+                listing += _FEATURE.pack(number, *facts, len(frames), len(pieces) // _PIECE.size)
+                frames += pieces
+            payload, count = chunk.payload(at), _WHOLE if features is None else len(features)
+            place = chunk.place(at)[2] or 0, len(self._listings), len(payload) + FRAMING_BYTES
+            self._episodes.append((*place, masked_crc(payload), steps, count, masked_crc(listing)))
+            self._listings += listing + frames
+
+    def finish(self, file: File, declared: Declared) -> bytes:
+        names = json.dumps(list(self._names)).encode()
+        tables = names + np.array(self._episodes, _EPISODE).tobytes()
+        facts = (
+            _VERSION,
+            _SIGNATURE,
+            file.size or 0,
+            len(self._episodes),
+            _digest(declared),
+            len(names),
+        )
+        checksum = masked_crc(_HEADER.pack(*facts, 0)[:-4] + tables)
+        return _HEADER.pack(*facts, checksum) + tables + self._listings
+
+
+@dataclass
+class StepIndex:
+    """Of records that follow one another in a file, the first of which has the number `first`."""
+
+    file: File
+    stored: File | bytes
+    first: int
+    check_crc: bool
+    # Whether the offsets can be used: those of other containers cannot.
+    is_plain: bool = True
+
+    def __post_init__(self) -> None:
+        header = self._read(0, _HEADER.size).ljust(_HEADER.size, b"\0")
+        version, signature, self._size, count, self._declared, named, checksum = _HEADER.unpack(
+            header
+        )
+        if (version, signature) != (_VERSION, _SIGNATURE):
+            raise StaleError("it is no step index, or one of a later version of tfrkit")
+        tables = self._read(_HEADER.size, named + count * _EPISODE.itemsize)
+        if masked_crc(header[:-4] + tables) != checksum:
+            raise StaleError("it is damaged")
+        self._names: list[str] = json.loads(tables[:named])
+        self._listings = _HEADER.size + len(tables)
+        self.episodes = np.frombuffer(tables, _EPISODE, offset=named)
+
+    def check(self, declared: Declared, *, fully: bool = False) -> None:
+        """Raises `StaleError`. A record's footer is the checksum of all its bytes."""
+        if self._size != self.file.size:
+            raise StaleError(f"it is of {self._size:,} bytes, and the file has {self.file.size:,}")
+        if self._declared != _digest(declared):
+            raise StaleError("features.json declares other steps")
+        count = len(self.episodes)
+        probes = _LOCAL_PROBES if isinstance(self.file, LocalFile) else _REMOTE_PROBES
+        for row in np.linspace(0, count - 1, count if fully else min(probes, count)).round():
+            self._check_footer(int(row))
+
+    def read(self, first: int, stop: int) -> Chunk:
+        return self._extent.read(first, stop)
+
+    def stored_row(self, row: int, wanted: Callable[[str], bool]) -> StoredRow | None:
+        """None if the record must be read whole."""
+        offset, start, _, _, _, count, checksum = self.episodes[row].item()
+        if count == _WHOLE or not self.is_plain:
+            return None
+        start += self._listings
+        listing, stored = self._read(start, count * _FEATURE.size), StoredRow(self, row, offset)
+        try:
+            if masked_crc(listing) != checksum:
+                raise StaleError("it is damaged")
+            if isinstance(self.file, LocalFile):
+                self._check_footer(row)
+        except StaleError as stale:
+            raise self.error(row, stale) from None
+        for number, kind, *piece, frames, frame_count in _FEATURE.iter_unpack(listing):
+            if wanted(name := self._names[number]):
+                stored.add(name, kind, piece, start + len(listing) + frames, frame_count)
+        return stored
+
+    def error(self, row: int, stale: StaleError) -> DataError:
+        """If the record is damaged, reading it raises that. Otherwise the index is at fault."""
+        self.read(row, row + 1)
+        return DataError(self.fault(stale).cause, self.file.path, advice=STALE_ADVICE)
+
+    def fault(self, stale: StaleError) -> Fault:
+        return stale.fault(
+            self.file, self.stored.path if isinstance(self.stored, File) else "in memory"
+        )
+
+    @cached_property
+    def _extent(self) -> Extent:
+        offsets = self.episodes["offset"]
+        bounds = np.append(offsets, offsets[-1:] + self.episodes["size"][-1:])
+        return Extent(
+            self.file, Origin(self.file.path), bounds, self.check_crc, self.first, int(bounds[0])
+        )
+
+    def _check_footer(self, row: int) -> None:
+        offset, _, size, footer, *_ = self.episodes[row].item()
+        found = self.file.read_range(offset + size - FOOTER_BYTES, FOOTER_BYTES)
+        if found != footer.to_bytes(FOOTER_BYTES, "little"):
+            raise StaleError(f"record {self.first + row:,} has another checksum")
+
+    def _read(self, offset: int, size: int) -> bytes:
+        stored = self.stored
+        return (
+            stored.read_range(offset, size)
+            if isinstance(stored, File)
+            else stored[offset : offset + size]
+        )
+
+
+class StoredRow:
+    """Some features of one record: `payload` has the small ones, and `frames` numbers the rest."""
+
+    def __init__(self, index: StepIndex, row: int, offset: int) -> None:
+        self._index, self._row, self.offset = index, row, offset
+        self._entries: list[bytes] = []
+        self._tables: dict[str, tuple[int, int] | bytes] = {}
+        self.frames: dict[str, NDArray[np.object_]] = {}
+
+    def add(self, name: str, kind: int, piece: list[int], table: int, frame_count: int) -> None:
+        if frame_count:
+            self._tables[name] = table, frame_count * _PIECE.size
+            self.frames[name] = np.arange(frame_count).astype(object)
+            return
+        values = self._piece(*piece)
+        feature = _field(kind, values if kind == 1 else _field(1, values)) if kind else b""
+        self._entries.append(_field(1, _field(1, name.encode()) + _field(2, feature)))
+
+    def payload(self) -> bytes:
+        entries, self._entries = b"".join(self._entries), []
+        return _field(1, entries)
+
+    def frame(self, name: str, number: int) -> bytes:
+        if isinstance(table := self._tables[name], tuple):
+            table = self._tables[name] = self._index._read(*table).ljust(table[1], b"\0")
+        return self._piece(*_PIECE.unpack_from(table, number * _PIECE.size))
+
+    def _piece(self, offset: int, size: int, checksum: int) -> bytes:
+        data = self._index.file.read_range(self.offset + HEADER_BYTES + offset, size)
+        if self._index.check_crc and masked_crc(data) != checksum:
+            raise self._index.error(self._row, StaleError("a piece has another checksum"))
+        return data
+
+
+def _field(number: int, data: bytes) -> bytes:
+    """A length-delimited protobuf field."""
+    head, size = bytearray([number << 3 | 2]), len(data)
+    while size >= 0x80:
+        head.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([*head, size]) + data
+
+
+def _digest(declared: Declared) -> int:
+    """Of all that the numbers of steps depend on."""
+    leaves = ((key, declared.stored[key]) for key in sorted(declared.step_keys))
+    return masked_crc(
+        json.dumps([(key, leaf.full_shape, leaf.encoding) for key, leaf in leaves]).encode()
+    )
