@@ -7,6 +7,9 @@
 namespace tfrkit {
 namespace {
 
+// Each item's length leads to the next, so a list is read at the pace of its cache misses.
+constexpr size_t kAheadBytes = 2048;
+
 // A member at a time, since a copy of the whole would wait for its parts to be stored.
 TFRKIT_INLINE void Add(Buffer& level, const PlanField* field, const char* data, uint64_t bits) {
   char* const room = level.Room(sizeof(FieldValue));
@@ -98,6 +101,8 @@ FieldRun Scanner::Fields(FieldRun message, int depth) {
       if (!field->repeated || field->type != ValueType::kMessage || field->wire != kDelimited)
         continue;
       while (tag < 0x80 && !reader.done() && Byte(reader.rest().data()) == tag) {
+        __builtin_prefetch(
+            reinterpret_cast<const char*>(uintptr_t(reader.rest().data()) + kAheadBytes));
         reader.Take(1);
         const ByteView item = reader.Delimited();
         Add(level, field, item.data(), item.size());
