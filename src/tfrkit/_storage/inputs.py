@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from tfrkit._storage.tfds_folder import TfdsFolder
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Recognise: TypeAlias = Callable[[Store, str, Entries], "TfdsFolder | None"]
+# Takes a folder, and its own entries or, if the flag is set, all the files below it.
+Recognise: TypeAlias = Callable[[Store, str, Entries, bool], "TfdsFolder | None"]
 _NAMES_SHOWN = 5
 # Where an iterable with no length is taken to be endless.
 _MOST_PATHS = 1_000_000
@@ -108,7 +109,7 @@ def find_inputs(
 
     With `every_split`, no `split` means all of them. With `allow_missing`, shards that a set
     lacks are listed and not raised. `count` serves to slice a TFDS split that lists no lengths.
-    `recognise` knows the folders of other layouts, by their entries.
+    `recognise` knows the folders of other layouts.
     """
     given = listed(paths)
     if not given or "" in given:
@@ -154,7 +155,7 @@ def _absent(files: Iterable[File]) -> list[str]:
     return [folder + name for folder, names in folders.items() for name in absent_shards(names)]
 
 
-def _abridged(names: list[str]) -> str:
+def abridged(names: list[str]) -> str:
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
@@ -163,7 +164,7 @@ def _missing_error(missing: list[str], present: int) -> StorageError:
     first, *others = missing
     cause = "this shard is missing"
     if others:
-        cause += f", as well as {_abridged([split_name(path)[1] for path in others])}"
+        cause += f", as well as {abridged([split_name(path)[1] for path in others])}"
     if present:
         cause += f".\nUse --skip-damaged to read the {counted(present, 'shard')} that can be found"
     return storage_error(first, cause)
@@ -221,10 +222,15 @@ class _Search:
         if names := [
             file.path.removeprefix(join(location, "")) for file in files if file in passed
         ]:
-            message = f"{location}: passed over, as not named like the records: {_abridged(names)}."
+            message = f"{location}: passed over, as not named like the records: {abridged(names)}."
             warnings.warn(message, stacklevel=2)
         for entry, tree in zip(entries, trees, strict=True):
             if isinstance(entry, Folder):
+                below: Entries = {name: item for item, name in tree if isinstance(item, File)}
+                is_open = not passed and len(below) == len(tree)
+                if is_open and (made := self.recognise(store, entry.path, below, True)):
+                    self._add_tfds(made, "")
+                    continue
                 kept = [
                     pair for pair in tree if not (isinstance(pair[0], File) and pair[0] in passed)
                 ]
@@ -258,7 +264,7 @@ class _Search:
         entries = store.list(folder.path)
         if tfds := (
             as_tfds_folder(store, folder.path, entries)
-            or self.recognise(store, folder.path, entries)
+            or self.recognise(store, folder.path, entries, False)
         ):
             yield tfds, relative
             return

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfrkit._content import png
 from tfrkit._content.blobs import identify
+from tfrkit._dataset.image_files import LABEL, ImageFiles, shared_classes
 from tfrkit._dataset.inference import infer_schema
 from tfrkit._errors import DataError, UsageError
 from tfrkit._framing.file_formats import by_signature
@@ -17,8 +18,11 @@ from tfrkit._schema.schema import FeatureSchema, refuse_mixed
 from tfrkit._schema.survey import Survey
 from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.declaration import Declaration
+from tfrkit._tfds_info.labels import format_labels
+from tfrkit._tfds_info.leaf import Leaf
 from tfrkit._tfds_info.nodes import in_sequences, make_node
 from tfrkit._tools.convert.subset import check_some_selected
+from tfrkit.tfds._features import ClassLabel
 
 if TYPE_CHECKING:
     from tfrkit._dataset.reader import Reader
@@ -59,7 +63,13 @@ def infer_declaration(reader: Reader) -> Declaration:
             )
         is_fixed = not is_absent and facts.min_length == facts.max_length
         nodes[name] = _node(facts, (is_fixed and facts.max_length) or None, images)
-    return Declaration(make_node("FeaturesDict", features=nodes))
+    files = {}
+    if LABEL in nodes and (classes := shared_classes(reader.inputs.files)):
+        if not all(isinstance(file, ImageFiles) and file.classes for file in reader.inputs.files):
+            raise UsageError("images in class folders cannot be merged with input that has none.")
+        nodes[LABEL] = make_node("ClassLabel", numClasses=str(len(classes)))
+        files[Leaf((LABEL,)).labels_name] = format_labels(ClassLabel(classes).names)
+    return Declaration(make_node("FeaturesDict", features=nodes), files)
 
 
 def _node(facts: FeatureSchema, length: int | None, images: _Images | None) -> Node:

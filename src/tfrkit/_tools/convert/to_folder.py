@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.decoding import Decoding
+from tfrkit._dataset.image_files import ImageFiles
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._dataset.sources import ChunkSource
@@ -41,9 +42,14 @@ def open_splits(paths: Paths, options: Options) -> Reader:
     """Every split, unless one is asked for. For input that has none, `split` names the new one."""
     paths = listed(paths)
     try:
-        return open_reader(paths, options, every_split=True)
+        inputs = open_reader(paths, options, every_split=True).inputs
     except NoSplitsError:
         return open_reader(paths, replace(options, split=None))
+    shards = (
+        replace(shard, file=shard.file.for_tfds()) if isinstance(shard.file, ImageFiles) else shard
+        for shard in inputs.shards
+    )
+    return Reader(replace(inputs, shards=tuple(shards)), options)
 
 
 def write_folder(
