@@ -12,12 +12,12 @@ from tfrkit._errors import StorageError
 from tfrkit._framing.file_formats import by_signature
 from tfrkit._native import header_length
 from tfrkit._storage.base import File, Folder
+from tfrkit._storage.listing import Entries, files_below
 from tfrkit._tables.formats import table_format
 
 if TYPE_CHECKING:
     from tfrkit._dataset.reader import Reader
     from tfrkit._storage.base import Store
-    from tfrkit._storage.listing import Entries
     from tfrkit._storage.made import MadeFolder
 
 METADATA_NAMES = ("metadata.csv", "metadata.jsonl")
@@ -31,7 +31,7 @@ def recognise_folder(
 ) -> MadeFolder | None:
     """A `Recognise`. Images are a dataset only where there is no other, so they come last."""
     if is_whole:
-        if not _are_images(store, entries):
+        if not _are_images(store, path, entries):
             return None
         from tfrkit._dataset.image_folder import open_folder
 
@@ -45,10 +45,14 @@ def has_image_suffix(name: str) -> bool:
     return bool(re.search(r"\.(avif|bmp|gif|hei[cf]|jp2|jpe?g|png|tiff?|webp)$", name, re.I))
 
 
-def _are_images(store: Store, entries: Entries) -> bool:
+def _are_images(store: Store, path: str, entries: Entries) -> bool:
     """Whether a sample of the files is mostly images. A store is asked only on a hint."""
     files = [each for each in entries.values() if isinstance(each, File)]
     others = [file for file in files if file.name not in METADATA_NAMES]
+    has_table = len(others) < len(files)
+    if not others:  # Names that start with an underscore were taken for hidden ones.
+        below = files_below(store, path)
+        others = [each for each in below if has_image_suffix(each.name) and each.name[0] != "."]
     if store.is_remote and not any(has_image_suffix(file.name) for file in others):
         return False
     sample, images = others[:: len(others) // _FILES_PROBED + 1], 0
@@ -58,7 +62,7 @@ def _are_images(store: Store, entries: Entries) -> bool:
             if header_length(head) is not None:
                 return False
             images += bool((blob := by_signature(head)) and blob.kind == "image")
-    return images > 0 and (2 * images >= len(sample) or len(others) < len(files))
+    return images > 0 and (2 * images >= len(sample) or has_table)
 
 
 def choose_source(reader: Reader) -> ChunkSource:

@@ -118,7 +118,7 @@ def _read(reader: Reader, subset: Subset, condition: Condition | None) -> Iterat
             part = next(each for each in parts if each.shard.file.path == item.path)
     if part and chosen:
         # With a limit, the pass may have stopped before the part's end.
-        unread = np.zeros(subset.limit is not None, bool)
+        unread = np.zeros(0 if subset.limit is None else 1, bool)
         yield Piece.of(part, np.concatenate([*chosen, unread]))
 
 
