@@ -138,7 +138,9 @@ nb::dict FirstOfEachKind(const Tally& tally) {
 void BindDecoder(nb::module_& module) {
   module.attr("MAX_FEATURES") = kMaxFeatures;
   nb::class_<Selection>(module, "Selection")
-      .def(nb::init<std::vector<std::string>>())
+      .def(nb::init<std::vector<std::string>, const Selection*>(), "patterns"_a,
+           "excluded"_a.none() = nb::none(), nb::keep_alive<1, 3>())
+      .def_prop_ro("excluded", &Selection::excluded, nb::rv_policy::reference)
       .def("matches", &Selection::Matches)
       .def("unmatched", &Selection::Unmatched);
 

@@ -18,7 +18,7 @@ bool Selection::Matches(ByteView name) const {
       matched_[i] = any = true;
     }
   }
-  return any;
+  return !(excluded_ && excluded_->Matches(name)) && any;
 }
 
 std::vector<std::string> Selection::Unmatched() const {

@@ -12,11 +12,13 @@ namespace tfrkit {
 // Exact names or fnmatch globs. Safe to share between threads.
 class Selection {
  public:
-  explicit Selection(std::vector<std::string> patterns)
-      : patterns_(std::move(patterns)), matched_(patterns_.size()) {}
+  // Whatever `excluded` matches is left out. It is borrowed.
+  explicit Selection(std::vector<std::string> patterns, const Selection* excluded = nullptr)
+      : patterns_(std::move(patterns)), excluded_(excluded), matched_(patterns_.size()) {}
   Selection(const Selection&) = delete;
 
   const std::vector<std::string>& patterns() const { return patterns_; }
+  const Selection* excluded() const { return excluded_; }
 
   bool Matches(ByteView name) const;
 
@@ -25,6 +27,7 @@ class Selection {
 
  private:
   std::vector<std::string> patterns_;
+  const Selection* excluded_;
   mutable std::vector<std::atomic<bool>> matched_;
 };
 

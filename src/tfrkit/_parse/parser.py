@@ -85,9 +85,10 @@ class Parser:
             paths = tuple((key, DTYPES.get(kind, kind)) for key, _, kind in self._wanted)
             return record_type.path_columns(chunk, paths)
         assert isinstance(record_type, FeatureType)
+        examples = record_type.examples(chunk)
         if self._sequence and not record_type.sequence:
             record_type = SequenceExample(record_type.reading)
-        return record_type.decoder.columns(record_type.examples(chunk), self._wanted, closed=False)
+        return record_type.decoder.columns(examples, self._wanted, closed=False)
 
 
 def _is_for_sequences(spec: object, record_type: FeatureType) -> bool:

@@ -30,11 +30,32 @@ def picked(descriptor: Descriptor, paths: Iterable[str]) -> Picks:
 
 def selected(descriptor: Descriptor, selection: Selection) -> Picks:
     """Also tells the selection which of its patterns have matched."""
-    patterns = patterns_of(selection)
+    picks = _picked(descriptor, _paths(descriptor, selection))
+    excluded = selection.excluded
+    return picks if excluded is None else _without(picks, _paths(descriptor, excluded))
+
+
+def _paths(descriptor: Descriptor, selection: Selection) -> list[list[str]]:
+    patterns = [pattern for pattern in patterns_of(selection) if picked(descriptor, [pattern])]
     for pattern in patterns:
-        if picked(descriptor, [pattern]):
-            selection.matches(pattern)
-    return picked(descriptor, patterns)
+        selection.matches(pattern)
+    return [pattern.split("/") for pattern in patterns]
+
+
+def _without(picks: Picks, paths: Sequence[Sequence[str]]) -> Picks:
+    """A message goes with the last of its fields, and a map with its keys or its values."""
+    kept = []
+    for field, members in picks:
+        rests = [path[1:] for path in paths if Selection(path[:1]).matches(field_name(field))]
+        if not all(rests):
+            continue
+        if not (rests and field.message_type and _picked(field.message_type, rests)):
+            kept.append(Pick(field, members))
+        elif len(left := _without(members or every_field(field.message_type), rests)) > is_map(
+            field
+        ):
+            kept.append(Pick(field, left))
+    return tuple(kept)
 
 
 def _picked(descriptor: Descriptor, paths: Sequence[Sequence[str]]) -> Picks:
