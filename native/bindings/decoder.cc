@@ -7,6 +7,7 @@
 
 #include "bindings/chunk.h"
 #include "bindings/columns.h"
+#include "bindings/gathered.h"
 #include "bindings/rows.h"
 #include "core/json.h"
 #include "core/pieces.h"
@@ -67,7 +68,13 @@ class Decoder {
 
   Chunk Projected(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Project)); }
   Chunk Canonical(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Canonicalize)); }
-  std::vector<Tally> Tallies(const Chunk& chunk) { return Run(chunk, Survey); }
+
+  std::vector<Tally> Tallies(const Chunk& chunk, bool gather) {
+    if (gather) KeepFreedPages();
+    return Run(chunk, [&](Parser& parser, const Records& records) {
+      return Survey(parser, records, gather);
+    });
+  }
 
   nb::list Pieces(const Chunk& chunk, const std::vector<std::string>& apart) {
     nb::list listed;
@@ -144,8 +151,9 @@ void BindDecoder(nb::module_& module) {
       .def("matches", &Selection::Matches)
       .def("unmatched", &Selection::Unmatched);
 
-  nb::class_<Tally>(module, "Tally")
-      .def_ro("name", &Tally::name)
+  nb::class_<Tally> tallies(module, "Tally");
+  BindGathered(module, tallies);
+  tallies.def_ro("name", &Tally::name)
       .def_ro("is_list", &Tally::is_list)
       .def_ro("present", &Tally::present)
       .def_ro("no_kind", &Tally::no_kind)
@@ -170,8 +178,8 @@ void BindDecoder(nb::module_& module) {
       .def("rows", &Decoder::ToRows)
       .def("project", &Decoder::Projected)
       .def("canonical", &Decoder::Canonical)
-      .def("survey", &Decoder::Tallies)
       .def("pieces", &Decoder::Pieces)
+      .def("survey", &Decoder::Tallies, "chunk"_a, nb::kw_only(), "gather"_a = false)
       .def("columns", &Decoder::ToColumns, "chunk"_a, "wanted"_a, nb::kw_only(), "closed"_a,
            "for_arrow"_a = false);
 }

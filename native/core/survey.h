@@ -1,8 +1,10 @@
-// What each feature holds in a run of records, found without decoding its values.
+// What each feature holds in a run of records, found without decoding its values unless asked.
 #pragma once
 
 #include <array>
+#include <memory>
 
+#include "core/gathered.h"
 #include "core/parser.h"
 
 namespace tfrkit {
@@ -33,12 +35,14 @@ struct Tally {
   size_t text_values = 0;                                // Those in UTF-8, but for the empty ones.
   // How each of the others starts, padded with 0xFF to kHeadBytes. Repeats may be left out.
   std::string binary_heads;
+  // In place of those two, if asked for. Null if the feature is always missing.
+  std::shared_ptr<Gathered> gathered;
 };
 
 // A schema has a Python object and a column for each.
 constexpr size_t kMaxFeatures = 100'000;
 
 // Gives at most one more than kMaxFeatures, which tells the caller that there are too many.
-std::vector<Tally> Survey(Parser& parser, const Records& records);
+std::vector<Tally> Survey(Parser& parser, const Records& records, bool gather);
 
 }  // namespace tfrkit

@@ -11,7 +11,6 @@ import tfrkit
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._dataset.statistics import gather_stats
-from tfrkit._stats import measuring
 
 from support.caps import needs_caps, run_capped
 from support.command import TFR
@@ -110,11 +109,16 @@ PAYLOADS = st.builds(
 
 @settings(max_examples=40)
 @given(st.lists(PAYLOADS, max_size=5))
-def test_rows_give_the_figures_that_columns_give(tmp_path_factory, payloads):
+def test_statistics_count_the_values_that_rows_hold(tmp_path_factory, payloads):
     path = write_records(tmp_path_factory.mktemp("set") / "data", payloads)
-    found = []
-    for most_cells in (0, 1000):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(measuring, "_MOST_CELLS_A_BYTE", most_cells)
-            found.append(gather_stats(open_reader(path, Options(record="sequence_example"))))
-    assert found[0] == found[1]
+    stats = gather_stats(open_reader(path, Options(record="sequence_example")))
+    rows = list(tfrkit.open(path, record="sequence_example"))
+    for part, features in (("context", stats.features), ("feature_lists", stats.feature_lists)):
+        assert features.keys() == {name for row in rows for name in row[part]}
+        for name, found in features.items():
+            held = [row[part][name] for row in rows if row[part].get(name) is not None]
+            lists = held if part == "context" else [step for steps in held for step in steps]
+            values = [value for each in lists if each is not None for value in each]
+            assert (found.count, found.missing) == (len(values), len(rows) - len(held))
+            countable = [v for v in values if isinstance(v, bytes) or abs(float(v)) < float("inf")]
+            assert found.distinct == len(set(countable))

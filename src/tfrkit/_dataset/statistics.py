@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from tfrkit._dataset.inference import is_sample
 from tfrkit._dataset.reader import Reader
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType
 from tfrkit._schema.survey import FeatureLimit
-from tfrkit._stats.measuring import Measures, measure
+from tfrkit._stats.measuring import Measures, measure, measure_batch
 from tfrkit._stats.report import FeatureStats, Stats, feature_stats, value_stats
 from tfrkit._stats.summaries import Summary
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # Each feature of each chunk has a fixed cost, so small files and chunks are joined.
 _CHUNK_BYTES = 8 << 20
@@ -25,7 +32,7 @@ class Accumulator:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._sizes = Summary()
-        self._measures: Measures = {}
+        self.measures: Measures = {}
 
     @property
     def records(self) -> int:
@@ -34,13 +41,13 @@ class Accumulator:
     def add(self, sizes: Summary, measures: Measures) -> None:
         self._sizes.merge(sizes)
         for key, found in measures.items():
-            if self._measures.setdefault(key, found) is not found:
-                self._measures[key].merge(found)
+            if self.measures.setdefault(key, found) is not found:
+                self.measures[key].merge(found)
 
     def snapshot(self) -> Stats:
         features: dict[str, FeatureStats] = {}
         lists: dict[str, FeatureStats] = {}
-        for (is_list, name), found in sorted(self._measures.items()):
+        for (is_list, name), found in sorted(self.measures.items()):
             kind = "mixed" if len(found.kinds) > 1 else next(iter(found.kinds), None)
             stats = feature_stats(found.summary, kind, self.records - found.found)
             (lists if is_list else features)[name] = stats
@@ -54,11 +61,11 @@ class Accumulator:
         )
 
 
-def accumulate(reader: Reader) -> Generator[Accumulator, None, None]:
+def accumulate(reader: Reader, *, with_lengths: bool = False) -> Generator[Accumulator, None, None]:
     """Yields the one accumulator before the first chunk, and again after each."""
     accumulator = Accumulator(reader)
     yield accumulator
-    work = partial(_measure, FeatureLimit())
+    work = partial(_measure, FeatureLimit(), with_lengths)
     results = reader.decode(work, multiple_of=1, least_bytes=_CHUNK_BYTES, label="Measuring")
     with closing(results):
         for sizes, measures in results:
@@ -72,7 +79,18 @@ def gather_stats(reader: Reader) -> Stats:
     return accumulator.snapshot()
 
 
+def table_stats(
+    reader: Reader, name: str, batches: Iterable[pa.RecordBatch], *, sampled: bool
+) -> Stats:
+    """Of a named table's rows, which have no payloads to give sizes."""
+    accumulator = Accumulator(reader)
+    for batch in batches:
+        accumulator.add(Summary.of(np.zeros(len(batch))), measure_batch(batch))
+    no_sizes = value_stats(Summary())
+    return replace(accumulator.snapshot(), record_type=name, sampled=sampled, record_sizes=no_sizes)
+
+
 def _measure(
-    limit: FeatureLimit, record_type: RecordType, chunk: Chunk
+    limit: FeatureLimit, with_lengths: bool, record_type: RecordType, chunk: Chunk
 ) -> tuple[Summary, Measures]:
-    return Summary.of(chunk.sizes()), measure(record_type, chunk, limit)
+    return Summary.of(chunk.sizes()), measure(record_type, chunk, limit, with_lengths=with_lengths)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import base64
 import codecs
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tfrkit._native import LABEL_BYTES
 from tfrkit._stats.sketches import Table, quantiles
-from tfrkit._stats.summaries import LABEL_BYTES, Spread, Summary
+from tfrkit._stats.summaries import Spread, Summary
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _BINS = 20
@@ -84,7 +84,7 @@ def feature_stats(summary: Summary, kind: str | None, missing: int) -> FeatureSt
 def value_stats(summary: Summary) -> ValueStats:
     spread = summary.numbers
     seen = [found for found in (spread and spread.frequencies, summary.strings) if found]
-    common = [value for found in seen for value in _common(found.commonest(_MOST_COMMON))]
+    common = [common_value(*pair) for found in seen for pair in found.commonest(_MOST_COMMON)]
     stats = ValueStats(
         count=summary.count,
         nan=summary.nan,
@@ -127,14 +127,11 @@ def _histogram(table: Table, low: float, high: float) -> Histogram:
     return Histogram(edges, np.bincount(bins, table.counts, len(edges) - 1).astype(int).tolist())
 
 
-def _common(table: Table) -> Iterator[CommonValue]:
-    values = table.keys if table.labels is None else table.labels
-    for value, count in zip(values.tolist(), table.counts.tolist(), strict=True):
-        if isinstance(value, bytes):
-            is_cut = len(value) > LABEL_BYTES
-            yield CommonValue(_as_json(value[:LABEL_BYTES], is_cut), count, is_cut)
-        else:
-            yield CommonValue(value, count)
+def common_value(value: Any, count: int) -> CommonValue:
+    if not isinstance(value, bytes):
+        return CommonValue(value, count)
+    is_cut = len(value) > LABEL_BYTES
+    return CommonValue(_as_json(value[:LABEL_BYTES], is_cut), count, is_cut)
 
 
 def _as_json(data: bytes, is_cut: bool) -> str | dict[str, str]:

@@ -6,6 +6,7 @@ figures.
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,27 +17,37 @@ CAPACITY = 10_000
 
 
 class Table(NamedTuple):
-    """Distinct keys in order, and how often each occurs. Hashed keys have labels to show."""
+    """Distinct keys, and how often each occurs. Numbers are in order; hashes have labels."""
 
     keys: NDArray[Any]
     counts: NDArray[np.int64]
     labels: NDArray[np.object_] | None = None
+
+    def values(self) -> list[Any]:
+        return [*(self.keys if self.labels is None else self.labels).tolist()]
 
     def take(self, indices: NDArray[Any]) -> Table:
         labels = None if self.labels is None else self.labels[indices]
         return Table(self.keys[indices], self.counts[indices], labels)
 
 
-def _run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
-    starts = np.empty(len(ordered), bool)
-    starts[0] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
-    return starts.nonzero()[0]
+def _run_ends(ordered: NDArray[Any]) -> NDArray[np.intp]:
+    """The index of the last of each run of equal values."""
+    ends = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=ends[:-1])
+    return ends.nonzero()[0]
+
+
+def _gaps(totals: NDArray[Any]) -> NDArray[np.int64]:
+    """Undoes `cumsum`."""
+    counts = totals.astype(np.int64)
+    counts[1:] -= totals[:-1]
+    return counts
 
 
 def tabulate(ordered: NDArray[Any]) -> Table:
-    starts = _run_starts(ordered)
-    return Table(ordered[starts], np.concatenate([starts[1:], [len(ordered)]]) - starts)
+    ends = _run_ends(ordered)
+    return Table(ordered[ends], _gaps(ends + 1))
 
 
 def combine(tables: Sequence[Table]) -> Table:
@@ -45,10 +56,10 @@ def combine(tables: Sequence[Table]) -> Table:
     keys = np.concatenate([table.keys for table in tables])
     counts = np.concatenate([table.counts for table in tables])
     order = np.argsort(keys, kind="stable")
-    starts = _run_starts(keys[order])
-    firsts = order[starts]
-    totals = np.add.reduceat(counts[order], starts)
-    return Table(keys[firsts], totals, np.concatenate(labels)[firsts] if labels else None)
+    ordered = keys[order]
+    ends = _run_ends(ordered)
+    totals = _gaps(counts[order].cumsum()[ends])
+    return Table(ordered[ends], totals, np.concatenate(labels)[order[ends]] if labels else None)
 
 
 class Frequencies:
@@ -62,6 +73,9 @@ class Frequencies:
         self._at_most = len(table.keys)
         self._hashes = np.sort(_hashed(table.keys))[:CAPACITY].copy()
         self._keep(table)
+        if table.labels is not None:
+            # Ordered runs are merged in one sweep.
+            self.table = self.table.take(self.table.keys.argsort())
 
     def merge(self, other: Frequencies) -> None:
         self.is_exact &= other.is_exact
@@ -71,7 +85,7 @@ class Frequencies:
         self._keep(combined)
         # A stable sort merges ordered runs in one sweep.
         hashes = np.sort(np.concatenate([self._hashes, other._hashes]), kind="stable")
-        self._hashes = hashes[_run_starts(hashes)[:CAPACITY]]
+        self._hashes = hashes[_run_ends(hashes)[:CAPACITY]]
 
     def distinct(self) -> int:
         if self.is_exact:
@@ -79,8 +93,11 @@ class Frequencies:
         estimate = round((CAPACITY - 1) * 2.0**64 / float(self._hashes[-1]))
         return min(max(CAPACITY + 1, estimate), self._at_most)
 
-    def commonest(self, number: int) -> Table:
-        return self.table.take(np.argsort(-self.table.counts, kind="stable")[:number])
+    def commonest(self, number: int) -> list[tuple[Any, int]]:
+        """Equally common ones are in the order of their values."""
+        counts, values = self.table.counts.tolist(), self.table.values()
+        ranked = heapq.nsmallest(number, zip([-count for count in counts], values, strict=True))
+        return [(value, -count) for count, value in ranked]
 
     def _keep(self, table: Table) -> None:
         if len(table.keys) > CAPACITY:
@@ -131,11 +148,11 @@ class Ranks:
     def _thinned(self, table: Table) -> Table:
         """Keeps the value at the middle of each of `CAPACITY` equal ranges of ranks."""
         self.is_exact = False
-        ends = np.cumsum(table.counts)
-        bounds = np.linspace(0, ends[-1], CAPACITY + 1).round().astype(np.int64)
-        keys = table.keys[np.searchsorted(ends, (bounds[:-1] + bounds[1:]) // 2, "right")]
-        starts = _run_starts(keys)
-        return Table(keys[starts], np.add.reduceat(np.diff(bounds), starts))
+        ends = table.counts.cumsum()
+        width = ends[-1] / CAPACITY
+        middles = (ends / width + 0.5).astype(np.int64)
+        kept = np.flatnonzero(_gaps(middles) > 0)
+        return Table(table.keys[kept], _gaps((middles[kept] * width + 0.5).astype(np.int64)))
 
 
 def quantiles(table: Table, shares: Sequence[float]) -> list[float]:

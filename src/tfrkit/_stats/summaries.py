@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from typing import Any
 
 import numpy as np
-from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
-from tfrkit._native import masked_crc
-from tfrkit._stats.sketches import Frequencies, Ranks, Table, combine, tabulate
-
-# Of a longer value, one byte more is kept, which shows that it was cut.
-LABEL_BYTES = 256
+from tfrkit._native import count_strings
+from tfrkit._stats.sketches import Frequencies, Ranks, Table, tabulate
 
 
 class Spread:
@@ -66,9 +61,20 @@ class Summary:
         summary = cls()
         summary.count = len(values)
         if summary.count and values.dtype.kind == "O":
-            summary._take_strings(values.tolist())
-        elif summary.count:
+            return cls.of_strings(*count_strings(values.tolist()))
+        if summary.count:
             summary._take_numbers(np.sort(values))
+        return summary
+
+    @classmethod
+    def of_strings(
+        cls, hashes: NDArray[Any], counts: NDArray[Any], sizes: NDArray[Any], labels: NDArray[Any]
+    ) -> Summary:
+        summary = cls()
+        summary.count = int(counts.sum())
+        if summary.count:
+            summary.strings = Frequencies(Table(hashes, counts, labels))
+            summary.sizes = cls.of(np.repeat(sizes, counts))
         return summary
 
     def merge(self, other: Summary) -> None:
@@ -93,21 +99,3 @@ class Summary:
             ordered = ordered[start:stop]
         if len(ordered):
             self.numbers = Spread(ordered)
-
-    def _take_strings(self, values: list[bytes]) -> None:
-        counter = Counter(values)
-        counts, sizes, high, low = (
-            np.fromiter(column, np.int64, len(counter))
-            for column in (
-                counter.values(),
-                map(len, counter),
-                # Two CRCs make a 64-bit key that, unlike `hash`, is the same in every run.
-                map(crc32, counter),
-                map(masked_crc, counter),
-            )
-        )
-        labels = np.fromiter(counter, object, len(counter))
-        for index in np.flatnonzero(sizes > LABEL_BYTES):
-            labels[index] = labels[index][: LABEL_BYTES + 1]
-        self.strings = Frequencies(combine([Table(high << 32 | low, counts, labels)]))
-        self.sizes = Summary.of(np.repeat(sizes, counts))

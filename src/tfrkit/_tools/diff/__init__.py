@@ -21,7 +21,7 @@ from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType
 from tfrkit._storage.inputs import Paths, find_inputs, listed
-from tfrkit._tools.diff_records import ABSENT, canonical, differing_features, summary
+from tfrkit._tools.diff.records import ABSENT, canonical, differing_features, summary
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

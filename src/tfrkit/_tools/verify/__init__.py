@@ -18,7 +18,7 @@ from tfrkit._native import BadRecord, Chunk
 from tfrkit._progress import Task, track
 from tfrkit._storage.inputs import Inputs, Paths
 from tfrkit._threads import ordered_map
-from tfrkit._tools.verify_payloads import PayloadCheck
+from tfrkit._tools.verify.payloads import PayloadCheck
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
