@@ -91,6 +91,14 @@ Plan::Plan(const std::vector<std::vector<FieldSpec>>& types, std::vector<PlanEnu
     }
     Index(types_[id]);
   }
+  for (const PlanType& type : types_) {
+    for (const PlanField* field : type.shown) {
+      const size_t needed = field->is_map ? 2 : field->form == Form::kWrapper;
+      if (needed > 0 && (field->message == nullptr || field->message->shown.size() != needed)) {
+        throw std::invalid_argument(field->full_name + " needs all of its message's fields");
+      }
+    }
+  }
 }
 
 PlanField Plan::Resolve(const FieldSpec& spec) const {
