@@ -9,12 +9,13 @@ from harness import Bench, Job, print_comparison, print_table, print_times
 from reading import Rows, batch_size
 
 PLAIN = ("tabular", "tokens", "arrays", "images")
-LOOKUPS = 20_000
+LOOKUPS, GZIP_LOOKUPS = 20_000, 500
 
 
 def run(bench: Bench) -> None:
     head = ["Case", "`indexed()` s", "at 10×", "`[i]` µs", "at 10×"]
     print_table("Random access, and at ten times the size", head, at_two_sizes(bench))
+    print_gzip(bench)
     print_comparison("`RecordStream` with a spec, in one process", streams(bench))
 
 
@@ -24,6 +25,16 @@ def at_two_sizes(bench: Bench) -> Iterator[list[str]]:
         opening = [bench.job(__file__, "number", path).wall for path in paths]
         each = [bench.job(__file__, "look_up", path).wall / LOOKUPS for path in paths]
         yield [name, *(f"{s:.3f}" for s in opening), *(f"{s * 1e6:.1f}" for s in each)]
+
+
+def print_gzip(bench: Bench) -> None:
+    path, folder = bench.workload("tabular.gz"), bench.folder / "indexes"
+    indexing = bench.tfr("index", "--force", "-o", folder, path).wall
+    share = (folder / f"{path.name}.idx").stat().st_size / bench.workload("tabular").stat().st_size
+    each = bench.job(__file__, "look_up", path, GZIP_LOOKUPS, folder).wall / GZIP_LOOKUPS
+    head = ["Case", "`tfr index` s", "Index, of the inflated size", "`[i]` ms"]
+    row = ["tabular.gz", f"{indexing:.2f}", f"{share:.2%}", f"{each * 1e3:.2f}"]
+    print_table("Random access into gzip", head, [row])
 
 
 def streams(bench: Bench) -> Rows:
@@ -42,11 +53,11 @@ def number(path: str) -> Job:
     return lambda: tfrkit.open(path).indexed()
 
 
-def look_up(path: str) -> Job:
+def look_up(path: str, count: int | str = LOOKUPS, index_dir: str | None = None) -> Job:
     import tfrkit
 
-    rows = tfrkit.open(path).indexed()
-    numbers = random.Random(0).choices(range(len(rows)), k=LOOKUPS)
+    rows = tfrkit.open(path, index_dir=index_dir).indexed()
+    numbers = random.Random(0).choices(range(len(rows)), k=int(count))
     return lambda: deque((rows[number] for number in numbers), 0)
 
 
