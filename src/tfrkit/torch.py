@@ -238,6 +238,9 @@ def _tensor(array: np.ndarray) -> Any:
     try:
         return torch.from_numpy(array)
     except TypeError:  # A type of ml_dtypes, such as bfloat16, which torch has under its name.
+        if not hasattr(torch, array.dtype.name):
+            cause = f"PyTorch {torch.__version__} has no {array.dtype.name}"
+            raise UsageError(f"{cause}: upgrade it, or leave that feature out.") from None
         bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
         return bits.view(getattr(torch, array.dtype.name))
 

@@ -14,7 +14,7 @@ from support.numbered import flip, index_text, places, write_index, write_number
 from support.records import write_records
 from support.tfds import write_tfds
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:loadtxt:DeprecationWarning")
 
 
 def shard_of(path):

@@ -118,6 +118,8 @@ def test_plain_data_loader_batches_windows(robot, workers):
 
 def test_plain_data_loader_takes_every_kind_of_value(tmp_path):
     data = needs.module("torch.utils.data")
+    if not hasattr(needs.module("torch"), "uint64"):
+        pytest.skip("PyTorch has uint64 from 2.3")
     declared = {name: tensor(name) for name in ("bool", "uint64", "float16", "string")}
     declared |= {"words": sequence(tfds.text()), "rows": sequence(sequence(tensor("int8")))}
     row = {"bool": [1], "uint64": [-1], "float16": [0.5], "string": ["a"], "words": ["b", "c"]}

@@ -103,6 +103,10 @@ def test_steps_and_windows_of_episodes_need_no_spec(tmp_path):
 def test_declared_dtypes_become_torch_dtypes(tmp_path):
     declared = {"half": tensor("bfloat16", 1), "wide": tensor("uint64")}
     write_tfds(tmp_path, declared, [{"half": [1.5], "wide": [-1]}])
+    if not hasattr(torch, "uint64"):
+        with pytest.raises(tfrkit.Error, match="has no uint64"):
+            list(RecordStream(tfrkit.tfds.open(tmp_path, "train")))
+        return
     (item,) = RecordStream(tfrkit.tfds.open(tmp_path, "train"))
     assert torch.equal(item["half"], torch.tensor([1.5], dtype=torch.bfloat16))
     assert item["wide"].item() == np.iinfo(np.uint64).max

@@ -55,6 +55,8 @@ class Filter:
             return False
         if self._number != self._number:
             return bool(np.any(value != value))
+        if isinstance(value, np.floating):  # NumPy 1 would compare a scalar as a double.
+            value = np.atleast_1d(value)
         with np.errstate(all="ignore"), suppress(OverflowError):
             return bool(np.any(_TESTS[self.test](value, self._number)))
         return False
