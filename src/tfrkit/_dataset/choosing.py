@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 METADATA_NAMES = ("metadata.csv", "metadata.jsonl")
 _FILES_PROBED, _PROBE_BYTES = 16, 2048
 # By a folder that a layout always has, the module whose `open_folder(store, path)` knows it.
-_LAYOUTS: dict[str, str] = {}
+_LAYOUTS = {"meta": "tfrkit._lerobot.folder"}
 
 
 def recognise_folder(

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # The module and class of each.
 FOLDER_TARGETS = {
     "tfds": ("tfrkit._tools.convert.to_tfds", "TfdsTarget"),
+    "lerobot": ("tfrkit._tools.convert.to_lerobot", "LeRobotTarget"),
+    "lerobot-v2.1": ("tfrkit._tools.convert.to_lerobot", "LeRobotTarget"),
 }
 
 

@@ -1,0 +1,110 @@
+"""One RLDS episode as LeRobot's rows, videos and statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tfrkit._content.images import BadImage, ImageDecoder, WrongImageShape
+from tfrkit._content.video import encode_video
+from tfrkit._framing.origin import error_at
+from tfrkit._lerobot import cells
+from tfrkit._lerobot.columns import CODEC, Column
+from tfrkit._lerobot.statistics import ImageSample, Statistics, of_tensors
+from tfrkit._tfds_info.leaf import Leaf
+from tfrkit.tfds._restoring import Record
+from tfrkit.tfds._walking import peel, pick
+
+# What may have to be told of a feature, with the number of episodes in which it happened.
+ESCAPED = "bytes that are not UTF-8 are written as escapes such as \\xff in"
+NOT_FINITE = "its statistics leave out the NaNs and infinities in"
+BLANK = "it is empty, and so is the task, in"
+
+
+class EncodedEpisode:
+    """All of an episode that does not depend on those before it. It has at least one step."""
+
+    def __init__(
+        self, record: Record, columns: Sequence[Column], task: Column | None, rate: Fraction
+    ) -> None:
+        item, self.length, self._rate = record.item(), record.step_count, rate
+        self.videos: dict[str, bytes] = {}
+        self.statistics: dict[str, Statistics] = {}
+        self.remarks: set[tuple[str, str]] = set()
+        self._cells: dict[str, pa.Array] = {}
+        for column in columns:
+            with blaming(record, column.leaf):
+                self._add(column, self._steps(column, item))
+        tasks = self._texts(task, self._steps(task, item)) if task else [""] * self.length
+        if task and not all(tasks):
+            self.remarks.add((task.leaf.key, BLANK))
+        self.table = cells.with_image_types(pa.table(self._cells | {"task": pa.array(tasks)}))
+
+    def _steps(self, column: Column, item: Mapping[str, Any]) -> Any:
+        """JSON may be long, and so an episode's own is not repeated."""
+        value = pick(item, column.leaf.path)
+        if column.is_step:
+            return peel(value, 1)[0]
+        return [value] * (1 if column.is_json else self.length)
+
+    def _add(self, column: Column, steps: Any) -> None:
+        name = column.name
+        if column.is_picture:
+            self._add_pictures(column, steps)
+        elif column.is_json:
+            texts = [*map(cells.json_cell, steps), *[""] * (self.length - len(steps))]
+            self._cells[name] = pa.array(texts)
+        elif column.dtype == "string":
+            self._cells[name] = pa.array(self._texts(column, steps))
+        else:
+            values = np.asarray(steps).astype(column.dtype)
+            self._cells[name] = cells.tensor_cells(values)
+            if column.is_measured:
+                self.statistics[name] = of_tensors(values)
+                if not np.isfinite(values).all():
+                    self.remarks.add((column.leaf.key, NOT_FINITE))
+
+    def _texts(self, column: Column, steps: Sequence[bytes]) -> list[str]:
+        texts = [data.decode(errors="backslashreplace") for data in steps]
+        if list(map(str.encode, texts)) != list(steps):
+            self.remarks.add((column.leaf.key, ESCAPED))
+        return texts
+
+    def _add_pictures(self, column: Column, files: Sequence[bytes]) -> None:
+        sample = ImageSample(self.length)
+        frames = _frames(column, files, sample)
+        if column.dtype == "video":
+            self.videos[column.name] = encode_video(frames, self._rate, CODEC)
+        elif column.leaf.dtype == "float32":
+            self._cells[column.name] = cells.image_cells(map(cells.encode_tiff, frames))
+        else:
+            # Each is decoded though it is copied, so that LeRobot is not the first to try.
+            checked = (data for data, _ in zip(files, frames, strict=True))
+            self._cells[column.name] = cells.image_cells(checked)
+        self.statistics[column.name] = sample.statistics()
+
+
+@contextmanager
+def blaming(record: Record, leaf: Leaf) -> Iterator[None]:
+    try:
+        yield
+    except BadImage as error:
+        reason = ": a camera has one size" if isinstance(error, WrongImageShape) else ""
+        cause = f"feature {leaf.key!r} {error}{reason}"
+        raise error_at(record.chunk, record.index, cause) from None
+
+
+def _frames(column: Column, files: Sequence[bytes], sample: ImageSample) -> Iterator[NDArray[Any]]:
+    decoder = ImageDecoder(channels=column.shape[2], dtype=column.leaf.dtype)
+    for step, data in enumerate(files):
+        if not step or data != files[step - 1]:
+            decoder.decode_into(data, pixels := np.empty(column.shape, column.leaf.dtype))
+        if step in sample.steps:
+            sample.add(pixels)
+        yield pixels

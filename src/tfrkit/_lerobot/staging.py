@@ -1,0 +1,98 @@
+"""Encoded episodes, kept in files until those before them are known and they can be numbered.
+
+A run of episodes has `rows`, a Parquet file with a row group for each; `statistics`, with a line
+of JSON for each; and an MP4 for each episode and camera.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfrkit._errors import counted
+from tfrkit._lerobot.plan import Plan
+from tfrkit._lerobot.statistics import Statistics, as_lists
+from tfrkit._progress import Task
+from tfrkit._storage.base import File, Sink
+from tfrkit._tables.losses import Losses
+from tfrkit._tables.source import Seekable
+from tfrkit._threads import ordered_map
+from tfrkit.tfds._restoring import Record
+
+_UNDECLARED = "it is left out, as features.json does not say what it is, of"
+
+
+@dataclass(frozen=True)
+class StagedEpisode:
+    table: pa.Table
+    statistics: dict[str, Statistics]
+    videos: dict[str, File]
+
+
+def stage(plan: Plan, records: Iterable[Record], create: Callable[[str], Sink]) -> dict[str, Any]:
+    """Gives a report for `tell_losses`, which JSON can hold."""
+    remarks: Counter[tuple[str, str]] = Counter()
+    undeclared: Counter[tuple[str, str]] = Counter()  # Another thread counts these.
+    empty = 0
+
+    def with_steps() -> Iterator[Record]:
+        nonlocal empty
+        for record in records:
+            empty += not record.step_count
+            if record.step_count:
+                undeclared.update(("/".join(path), _UNDECLARED) for path in record.undeclared)
+                yield record
+
+    with ExitStack() as opened:
+        for number, episode in enumerate(ordered_map(plan.encode, with_steps())):
+            if not number:
+                lines = opened.enter_context(create("statistics"))
+                sink = opened.enter_context(create("rows"))
+                rows = opened.enter_context(pq.ParquetWriter(sink, episode.table.schema))
+            rows.write_table(episode.table, row_group_size=episode.length)
+            lines.write(json_line(as_lists(episode.statistics)))
+            for camera, video in episode.videos.items():
+                with create(f"{number}/{camera}") as file:
+                    file.write(video)
+            remarks.update(episode.remarks)
+    return {"empty": empty, "remarks": [*(remarks + undeclared).items()]}
+
+
+def staged(plan: Plan, files: Mapping[str, File], task: Task) -> Iterator[StagedEpisode]:
+    if not files:
+        return
+    rows = pq.ParquetFile(Seekable(files["rows"], task))
+    for number, line in enumerate(files["statistics"].read().splitlines()):
+        statistics = {
+            name: {measure: np.array(value) for measure, value in measures.items()}
+            for name, measures in json.loads(line).items()
+        }
+        videos = {camera: files[f"{number}/{camera}"] for camera in plan.cameras}
+        task.done += len(line) + sum(video.size or 0 for video in videos.values())
+        yield StagedEpisode(rows.read_row_group(number, use_threads=False), statistics, videos)
+
+
+def tell_losses(reports: Iterable[Mapping[str, Any]]) -> None:
+    remarks: Counter[tuple[str, str]] = Counter()
+    empty, losses = 0, Losses()
+    for report in reports:
+        empty += report["empty"]
+        remarks.update({tuple(remark): count for remark, count in report["remarks"]})
+    if empty:
+        losses.note(
+            f"left out {counted(empty, 'episode')} with no steps, which LeRobot cannot hold"
+        )
+    for (key, remark), count in sorted(remarks.items()):
+        losses.tell(key, remark, f"{remark} {counted(count, 'episode')}")
+
+
+def json_line(document: Any) -> bytes:
+    return json.dumps(document).encode() + b"\n"
