@@ -10,7 +10,7 @@ from typing import Any
 
 from tfrkit._lerobot.columns import Column, column_of
 from tfrkit._lerobot.layout import ORIGIN_VERSION, TFDS_METADATA
-from tfrkit._lerobot.metadata import Feature, Metadata, field
+from tfrkit._lerobot.metadata import ListedFeature, Metadata, field
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.features import Node
 from tfrkit._tfds_info.info import json_text
@@ -171,12 +171,12 @@ class Declaring:
         return json_text(kept)
 
 
-def is_depth_video(feature: Feature) -> bool:
+def is_depth_video(feature: ListedFeature) -> bool:
     """Older folders mark as depth some videos that are ordinary ones."""
     return feature.is_depth and feature.info.get("video.pix_fmt", "gray12le") == "gray12le"
 
 
-def _paths_for(name: str, feature: Feature) -> list[Path]:
+def _paths_for(name: str, feature: ListedFeature) -> list[Path]:
     """Best first. Where a feature is in the way, the rest of the name keeps its dots."""
     parts = [part or "_" for part in name.replace("/", ".").split(".")]
     paths = [(*parts[:cut], ".".join(parts[cut:])) for cut in reversed(range(min(len(parts), 8)))]

@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from tfrkit._content.images import BadImage, ImageDecoder, WrongImageShape
 from tfrkit._content.video import encode_video
-from tfrkit._framing.origin import error_at
 from tfrkit._lerobot import cells
 from tfrkit._lerobot.columns import CODEC, Column
 from tfrkit._lerobot.statistics import ImageSample, Statistics, of_tensors
 from tfrkit._tfds_info.leaf import Leaf
-from tfrkit.tfds._restoring import Record
-from tfrkit.tfds._walking import peel, pick
+from tfrkit.tfds._episode import Episode
+from tfrkit.tfds._walking import peel, pick, resolved
 
 # What may have to be told of a feature, with the number of episodes in which it happened.
 ESCAPED = "bytes that are not UTF-8 are written as escapes such as \\xff in"
@@ -31,15 +30,15 @@ class EncodedEpisode:
     """All of an episode that does not depend on those before it. It has at least one step."""
 
     def __init__(
-        self, record: Record, columns: Sequence[Column], task: Column | None, rate: Fraction
+        self, source: Episode, columns: Sequence[Column], task: Column | None, rate: Fraction
     ) -> None:
-        item, self.length, self._rate = record.item(), record.step_count, rate
+        item, self.length, self._rate = source.as_given(), source.step_count, rate
         self.videos: dict[str, bytes] = {}
         self.statistics: dict[str, Statistics] = {}
         self.remarks: set[tuple[str, str]] = set()
         self._cells: dict[str, pa.Array] = {}
         for column in columns:
-            with blaming(record, column.leaf):
+            with blaming(source, column.leaf):
                 self._add(column, self._steps(column, item))
         tasks = self._texts(task, self._steps(task, item)) if task else [""] * self.length
         if task and not all(tasks):
@@ -48,7 +47,7 @@ class EncodedEpisode:
 
     def _steps(self, column: Column, item: Mapping[str, Any]) -> Any:
         """JSON may be long, and so an episode's own is not repeated."""
-        value = pick(item, column.leaf.path)
+        value = resolved(pick(item, column.leaf.path))
         if column.is_step:
             return peel(value, 1)[0]
         return [value] * (1 if column.is_json else self.length)
@@ -91,13 +90,12 @@ class EncodedEpisode:
 
 
 @contextmanager
-def blaming(record: Record, leaf: Leaf) -> Iterator[None]:
+def blaming(source: Episode, leaf: Leaf) -> Iterator[None]:
     try:
         yield
     except BadImage as error:
         reason = ": a camera has one size" if isinstance(error, WrongImageShape) else ""
-        cause = f"feature {leaf.key!r} {error}{reason}"
-        raise error_at(record.chunk, record.index, cause) from None
+        raise source.home.error(leaf.key, f"{error}{reason}") from None
 
 
 def _frames(column: Column, files: Sequence[bytes], sample: ImageSample) -> Iterator[NDArray[Any]]:

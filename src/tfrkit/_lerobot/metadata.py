@@ -29,7 +29,7 @@ _USUAL_FIELDS = re.compile(r"episode_index|tasks|length|dataset_\w+_index|(data|
 
 
 @dataclass(frozen=True)
-class Feature:
+class ListedFeature:
     """An entry of info.json. An image's shape has its channels last."""
 
     dtype: str
@@ -52,7 +52,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Episode:
+class ListedEpisode:
     number: int
     length: int
     data_path: str
@@ -115,7 +115,7 @@ class Metadata:
             raise DataError(f"'total_episodes' is {total:,}, but {listed}", file.path)
         self.tasks = self._read_tasks(layout) if total else {}
 
-    def splits(self) -> dict[str, list[Episode]]:
+    def splits(self) -> dict[str, list[ListedEpisode]]:
         """Tools that add or remove episodes often leave these ranges as they were."""
         ranges = self._info.get("splits")
         splits = {}
@@ -132,7 +132,7 @@ class Metadata:
             warnings.warn(f"{self.files[0].path}: {message}", stacklevel=2)
         return {"train": self.episodes}
 
-    def _read_episodes(self, layout: Layout) -> list[Episode]:
+    def _read_episodes(self, layout: Layout) -> list[ListedEpisode]:
         files: Sequence[File]
         if layout.shares_files:
             below = files_below(self._store, join(self._folder, "meta/episodes"))
@@ -150,7 +150,7 @@ class Metadata:
             Losses().note(f"{self._folder}: fields in the list of episodes are left out: {listed}")
         return sorted(episodes, key=lambda episode: episode.number)
 
-    def _episode(self, layout: Layout, entry: Mapping[str, Any]) -> Episode:
+    def _episode(self, layout: Layout, entry: Mapping[str, Any]) -> ListedEpisode:
         number = field(entry, "episode_index", int)
 
         def path(template: str, group: str, **fields: Any) -> str:
@@ -167,7 +167,7 @@ class Metadata:
             ends = ("from", "to") if layout.shares_files else ()
             times = (field(entry, f"videos/{name}/{end}_timestamp", float) for end in ends)
             clips[name] = Clip(path("video_path", f"videos/{name}", video_key=name), *times)
-        return Episode(number, field(entry, "length", int), path("data_path", "data"), clips)
+        return ListedEpisode(number, field(entry, "length", int), path("data_path", "data"), clips)
 
     def _read_tasks(self, layout: Layout) -> dict[int, str]:
         file = self._needed(layout.tasks_path)
@@ -204,7 +204,7 @@ def _json_object(line: bytes, number: int) -> dict[str, Any]:
         raise ValueError(f"line {number:,} is not a JSON object") from None
 
 
-def _feature(name: str, entry: Any) -> Feature:
+def _feature(name: str, entry: Any) -> ListedFeature:
     try:
         dtype, shape = field(entry, "dtype", str), tuple(field(entry, "shape", list))
         names = entry.get("names")
@@ -217,4 +217,4 @@ def _feature(name: str, entry: Any) -> Feature:
     except MALFORMED as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(f"feature {name!r}: {reason}") from None
-    return Feature(dtype, shape, names, info)
+    return ListedFeature(dtype, shape, names, info)

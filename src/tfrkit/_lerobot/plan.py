@@ -25,19 +25,19 @@ from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.leaf import Leaf
 from tfrkit.tfds._declared import Declared
-from tfrkit.tfds._restoring import Record
-from tfrkit.tfds._walking import pick
+from tfrkit.tfds._episode import Episode
+from tfrkit.tfds._walking import pick, resolved
 
 
 class Plan:
-    """It can be pickled. `records` are read only for the size of images that declare none."""
+    """It can be pickled. `episodes` are read only for the size of images that declare none."""
 
     def __init__(
         self,
         declaration: Declaration,
         declared: Declared,
         fps: float | None,
-        records: Iterable[Record],
+        episodes: Iterable[Episode],
     ) -> None:
         if declared.steps is None:
             raise UsageError("LeRobot holds episodes, and this dataset declares no `steps`.")
@@ -53,8 +53,8 @@ class Plan:
         self.robot_type = self._metadata.get("robot_type")
 
         @cache
-        def first() -> Record:
-            return next(filter(lambda record: record.step_count, records), None) or no_steps()
+        def first() -> Episode:
+            return next(filter(lambda source: source.step_count, episodes), None) or no_steps()
 
         def column(leaf: Leaf, name: str) -> Column:
             is_step = declared.is_step(leaf)
@@ -77,8 +77,8 @@ class Plan:
     def cameras(self) -> list[str]:
         return [column.name for column in self.columns if column.dtype == "video"]
 
-    def encode(self, record: Record) -> EncodedEpisode:
-        return EncodedEpisode(record, self.columns, self.task, self.rate)
+    def encode(self, source: Episode) -> EncodedEpisode:
+        return EncodedEpisode(source, self.columns, self.task, self.rate)
 
     def features(self) -> dict[str, Any]:
         """As info.json lists them."""
@@ -136,8 +136,8 @@ def _metadata(declaration: Declaration) -> dict[str, Any]:
     return {}
 
 
-def _image_shape(record: Record, leaf: Leaf, is_step: bool) -> tuple[int, ...]:
-    value = pick(record.item(), leaf.path)
+def _image_shape(source: Episode, leaf: Leaf, is_step: bool) -> tuple[int, ...]:
+    value = resolved(pick(source.as_given(), leaf.path))
     decoder = ImageDecoder(channels=leaf.shape[-1], dtype=leaf.dtype)
-    with blaming(record, leaf):
+    with blaming(source, leaf):
         return decoder.decode(value[0] if is_step else value).shape

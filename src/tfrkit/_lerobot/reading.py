@@ -21,7 +21,7 @@ from tfrkit._lerobot.columns import Column
 from tfrkit._lerobot.declaring import Declaring, Rlds, is_depth_video
 from tfrkit._lerobot.depth import depth_of
 from tfrkit._lerobot.layout import BOOKKEEPING, ORIGIN
-from tfrkit._lerobot.metadata import Episode, Metadata, reading
+from tfrkit._lerobot.metadata import ListedEpisode, Metadata, reading
 from tfrkit._lerobot.rows import DataFile
 from tfrkit._progress import Task
 from tfrkit._storage.base import File, Store, join
@@ -29,6 +29,7 @@ from tfrkit._storage.made import MadeFile, MadeFolder
 from tfrkit._tables.losses import Losses
 from tfrkit._tables.source import Seekable
 from tfrkit._threads import ordered_map
+from tfrkit.tfds._episode import nested
 from tfrkit.tfds._features import DEFAULT_QUALITY
 from tfrkit.tfds._item_encoder import ItemEncoder
 
@@ -73,7 +74,7 @@ def episodes_of(store: Store, folder: str, info: File, text: bytes) -> MadeFolde
     return MadeFolder.of(store, folder, rlds.declaration, splits)
 
 
-def _paths(episode: Episode) -> list[str]:
+def _paths(episode: ListedEpisode) -> list[str]:
     return [episode.data_path, *(clip.path for clip in episode.clips.values())]
 
 
@@ -86,7 +87,7 @@ class EpisodeRun(MadeFile):
         self,
         path: str,
         members: Sequence[File],
-        episodes: Sequence[Episode],
+        episodes: Sequence[ListedEpisode],
         files: Mapping[str, File],
         maker: _ItemMaker,
     ) -> None:
@@ -116,15 +117,10 @@ class _ItemMaker:
         self._fps, self._features, self._tasks = metadata.fps, metadata.features, metadata.tasks
         self._losses = Losses()
 
-    def item(self, episode: Episode, rows: pa.Table, files: Mapping[str, File]) -> dict[str, Any]:
-        item: dict[str, Any] = {}
-
-        def put(path: Sequence[str], value: Any) -> None:
-            inner = item
-            for name in path[:-1]:
-                inner = inner.setdefault(name, {})
-            inner[path[-1]] = value
-
+    def item(
+        self, episode: ListedEpisode, rows: pa.Table, files: Mapping[str, File]
+    ) -> dict[str, Any]:
+        item: dict[tuple[str, ...], Any] = {}
         if missing := [name for name in self._stored_names() if name not in rows.column_names]:
             raise ValueError(f"the column {missing[0]!r} is missing")
         times = cells.tensor_values(rows["timestamp"].combine_chunks(), ()).astype(float)
@@ -139,20 +135,20 @@ class _ItemMaker:
                 raise
             except ValueError as error:
                 raise ValueError(f"feature {column.name!r} {error}") from None
-            put(column.leaf.path, values if column.is_step else values[0])
+            item[column.leaf.path] = values if column.is_step else values[0]
         if task := self.rlds.task:
             numbers = cells.tensor_values(rows["task_index"].combine_chunks(), ()).tolist()
             if unknown := set(numbers) - self._tasks.keys():
                 raise ValueError(f"there is no task {min(unknown)}")
             texts = [self._tasks[number] for number in numbers]
-            put(task.leaf.path, texts if task.is_step else texts[0])
+            item[task.leaf.path] = texts if task.is_step else texts[0]
         steps = np.arange(len(rows))
         is_last = steps == len(rows) - 1
         is_done = "next.done" not in rows.column_names or np.any(rows["next.done"][-1:].to_pylist())
         flags = {"is_first": steps == 0, "is_last": is_last, "is_terminal": is_last & is_done}
         for name in self.rlds.flags:
-            put((*self.rlds.steps, name), flags[name])
-        return item
+            item[(*self.rlds.steps, name)] = flags[name]
+        return nested(item.items())
 
     def _stored_names(self) -> list[str]:
         own = (column.name for column in self.rlds.columns if column.dtype != "video")
@@ -169,7 +165,7 @@ class _ItemMaker:
                 self._losses.tell(name, "left out", "it is left out, as info.json does not list it")
 
     def _frames(
-        self, column: Column, episode: Episode, times: NDArray[Any], files: Mapping[str, File]
+        self, column: Column, episode: ListedEpisode, times: NDArray[Any], files: Mapping[str, File]
     ) -> list[Any]:
         feature, clip, leaf = self._features[column.name], episode.clips[column.name], column.leaf
         file, is_depth = files[clip.path], is_depth_video(feature)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tfrkit._lerobot.cells import tensor_values
-from tfrkit._lerobot.metadata import Episode
+from tfrkit._lerobot.metadata import ListedEpisode
 from tfrkit._progress import Task
 from tfrkit._storage.base import File
 from tfrkit._tables.source import Seekable
@@ -23,7 +23,7 @@ class DataFile:
         self._spans = list(map(self._episodes_in, range(self._file.num_row_groups)))
         self._held: tuple[list[int], pa.Table] | None = None
 
-    def rows(self, episode: Episode) -> pa.Table:
+    def rows(self, episode: ListedEpisode) -> pa.Table:
         """In the order of their frames. Raises `ValueError` unless all of them are there."""
         groups = [n for n, (low, high) in enumerate(self._spans) if low <= episode.number <= high]
         if self._held is None or self._held[0] != groups:

@@ -25,7 +25,7 @@ from tfrkit._storage.base import File, Sink
 from tfrkit._tables.losses import Losses
 from tfrkit._tables.source import Seekable
 from tfrkit._threads import ordered_map
-from tfrkit.tfds._restoring import Record
+from tfrkit.tfds._episode import Episode, Unshaped
 
 _UNDECLARED = "it is left out, as features.json does not say what it is, of"
 
@@ -37,19 +37,19 @@ class StagedEpisode:
     videos: dict[str, File]
 
 
-def stage(plan: Plan, records: Iterable[Record], create: Callable[[str], Sink]) -> dict[str, Any]:
+def stage(plan: Plan, episodes: Iterable[Episode], create: Callable[[str], Sink]) -> dict[str, Any]:
     """Gives a report for `tell_losses`, which JSON can hold."""
     remarks: Counter[tuple[str, str]] = Counter()
     undeclared: Counter[tuple[str, str]] = Counter()  # Another thread counts these.
     empty = 0
 
-    def with_steps() -> Iterator[Record]:
+    def with_steps() -> Iterator[Episode]:
         nonlocal empty
-        for record in records:
-            empty += not record.step_count
-            if record.step_count:
-                undeclared.update(("/".join(path), _UNDECLARED) for path in record.undeclared)
-                yield record
+        for source in episodes:
+            empty += not source.step_count
+            if source.step_count:
+                undeclared.update((key, _UNDECLARED) for key in _undeclared_keys(source))
+                yield source
 
     with ExitStack() as opened:
         for number, episode in enumerate(ordered_map(plan.encode, with_steps())):
@@ -64,6 +64,12 @@ def stage(plan: Plan, records: Iterable[Record], create: Callable[[str], Sink]) 
                     file.write(video)
             remarks.update(episode.remarks)
     return {"empty": empty, "remarks": [*(remarks + undeclared).items()]}
+
+
+def _undeclared_keys(episode: Episode) -> Iterator[str]:
+    for path, feature in episode.features.items():
+        if isinstance(feature, Unshaped) and not isinstance(feature.value, dict):
+            yield "/".join(path)
 
 
 def staged(plan: Plan, files: Mapping[str, File], task: Task) -> Iterator[StagedEpisode]:

@@ -13,7 +13,9 @@ from tfrkit._lerobot.writing import V2Writer, V3Writer
 from tfrkit._progress import track
 from tfrkit._tools.convert.folders import FolderTarget, Request
 from tfrkit._tools.convert.work import Finished, UnitFiles
-from tfrkit.tfds._restoring import Record, Restorer
+from tfrkit.tfds._episode import Episode
+from tfrkit.tfds._restoring import Restorer
+from tfrkit.tfds._stored import StoredSplit
 
 _WRITERS = {"lerobot": V3Writer, "lerobot-v2.1": V2Writer}
 _SUBFOLDERS = ("data", "videos", "meta", "images")
@@ -26,11 +28,11 @@ class LeRobotTarget(FolderTarget):
         super().__init__(request, reader)
         request.check_free()
         self._plan = Plan(
-            request.declaration, request.declared(), request.fps, self._records(reader)
+            request.declaration, request.declared(), request.fps, self._episodes(reader)
         )
 
     def write(self, reader: Reader, files: UnitFiles) -> Any:
-        return stage(self._plan, self._records(reader), files.create)
+        return stage(self._plan, self._episodes(reader), files.create)
 
     def commit(self, units: Sequence[Finished], files: UnitFiles) -> Sequence[str]:
         writer = _WRITERS[self.request.to](self._plan, files.create)
@@ -44,7 +46,6 @@ class LeRobotTarget(FolderTarget):
         kept = {name: file.location for name, file in writer.kept.items()}
         return self.request.install(files.locations | kept, last=INFO, replacing=_SUBFOLDERS)
 
-    def _records(self, reader: Reader) -> Iterator[Record]:
-        restorer = Restorer(self.request.declared(), reader.decoding, None, decode=False)
-        for chunk in reader.chunks():
-            yield from restorer.records(chunk)
+    def _episodes(self, reader: Reader) -> Iterator[Episode]:
+        restorer = Restorer(self.request.declared(), None, decode=False)
+        return StoredSplit(reader, restorer).in_order(restorer)
