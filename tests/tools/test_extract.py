@@ -6,7 +6,7 @@ from pyarrow import json as arrow_json
 
 import tfrkit
 
-from support import needs
+from support import needs, tfds
 from support.command import tfr
 from support.examples import example, sequence_example, write_examples
 from support.media import PIXELS, formats_in_turn, picture, sound
@@ -130,6 +130,32 @@ def test_a_frame_comes_with_its_own_step_and_class_name(tmp_path, out):
     last = metadata(out)[-1]
     assert last["file_name"] == "success/000001-steps_observation_image-0002.png"
     assert (last["steps/action"], last["steps/is_last"], last["episode_id"]) == ([1, 2], True, 1)
+
+
+def test_a_frame_of_a_list_comes_with_its_own_values(write, out):
+    rows = [
+        {"frames": [picture("PNG")] * n, "label": [*range(n)], "xy": [0.5] * 2 * n, "size": [4, 5]}
+        for n in (2, 3)
+    ]
+    tfrkit.extract(write(rows), out, by="label")
+    lines = metadata(out)
+    assert [line.pop("file_name")[0] for line in lines] == [*"01012"]
+    assert lines == [{"label": n, "size": [4, 5], "xy": [0.5, 0.5]} for n in (0, 1, 0, 1, 2)]
+
+
+def test_a_frame_of_a_declared_sequence_goes_by_its_own_class(tmp_path, out):
+    clip = tfds.sequence(
+        {"image": tfds.image(), "pose": tfds.label(2), "at": tfds.tensor("int32", 2)}
+    )
+    row = {"clip/image": [picture("PNG")] * 2, "clip/pose": [1, 0], "clip/at": [1, 2, 3, 4]}
+    declared = {"clip": clip, "size": tfds.tensor("int32", 2)}
+    labels = {"clip-pose": ["sit", "stand"]}
+    tfds.write_tfds(tmp_path / "in", declared, [row | {"size": [8, 9]}], labels=labels)
+    tfrkit.extract(tmp_path / "in", out, by="clip/pose")
+    assert [[*line.values()] for line in metadata(out)] == [
+        ["stand/000000-clip_image.png", [1, 2], 1, [8, 9]],
+        ["sit/000000-clip_image-0001.png", [3, 4], 0, [8, 9]],
+    ]
 
 
 def test_a_feature_list_gives_a_file_for_each_step(tmp_path, out):

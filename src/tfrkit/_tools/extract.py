@@ -2,43 +2,35 @@
 
 from __future__ import annotations
 
-import json
 import os
 import warnings
-from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from tfrkit._dataset.inference import infer_schema
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import Fault, UsageError, counted
 from tfrkit._records.base import FeatureType, Row
-from tfrkit._schema.schema import Schema
 from tfrkit._storage.inputs import Paths
 from tfrkit._storage.outputs import OutputFolder
-from tfrkit._tables.layout import unused_name
 from tfrkit._tables.losses import Losses
 from tfrkit._tools.contents import (
     Contents,
     FoundBlob,
-    Path,
     contents_of,
     find_blobs,
-    is_listed,
     name_of,
 )
+from tfrkit._tools.extract_metadata import Describer, metadata_line
 from tfrkit._tools.extract_names import Names
-from tfrkit._tools.json_form import for_json
 from tfrkit.tfds._declared import Declared, declared
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _METADATA = "metadata.jsonl"
-_FILE_NAME = "file_name"
 _NO_LABEL = "unlabelled"
 # A value that JSON lacks stands one level down, under its tag.
 _TAGS = ("", "/$base64", "/$float")
@@ -93,14 +85,14 @@ class _Extraction:
         self._reader, self._folder = reader, folder
         self._declared = declared(reader.inputs)
         self._labels = None if by is None else _LabelFolders(by, self._declared)
-        self._singles: set[Path] = set()
+        schema = None
         self._losses = Losses()
         if isinstance(reader.record_type(), FeatureType):
             schema = infer_schema(reader)
-            self._singles = _single_features(schema, self._declared)
             # Now, and not after every file has been written.
             if by is not None and by not in {*schema.features, *schema.feature_lists}:
                 raise UsageError(f"--by: no record has a feature called {by!r}.")
+        self._describer = Describer(schema, self._declared)
         self._metadata = folder.open(_METADATA)
         self.records = self.files = self.without_blobs = 0
 
@@ -120,19 +112,22 @@ class _Extraction:
         self.without_blobs += not blobs
         names = Names()
         written = {(blob.in_steps, *blob.path) for blob in blobs}
-        others = {step: self._others(contents, written, step) for step in {b.step for b in blobs}}
+        others = cache(partial(self._describer.others, contents, written))
         for blob in blobs:
-            known = blob.content.format
+            known, beside = blob.content.format, others(self._describer.position(blob))
             name = names.claim(self._stem(blob), known.suffix if known else ".bin")
-            if self._labels:
-                name = f"{self._labels.folder(others[blob.step])}/{name}"
-            with self._folder.open(name) as file:
-                file.write(blob.content.data)
+            self._write(name, blob.content.data, beside)
             if blob.inner is not None:
                 change = "the files inside its serialized values are written, and not the rest"
                 self._losses.tell(name_of(blob.path), "inner", change)
-            self._metadata.write(_line(name, others[blob.step]))
-            self.files += 1
+
+    def _write(self, name: str, data: bytes, others: Row) -> None:
+        if self._labels:
+            name = f"{self._labels.folder(others)}/{name}"
+        with self._folder.open(name) as file:
+            file.write(data)
+        self._metadata.write(metadata_line(name, others))
+        self.files += 1
 
     def _stem(self, blob: FoundBlob) -> str:
         """`000012-image_encoded`, with the step or any place in a list but the first after it."""
@@ -141,60 +136,6 @@ class _Extraction:
         if inner == [0] and not blob.in_steps:
             places = []
         return "-".join([f"{self.records:06}", first, *places])
-
-    def _others(self, contents: Contents, written: Container[Path], step: int | None) -> Row:
-        """A step's blob comes with that step's values, and not with the whole episode's."""
-        members: list[tuple[str, Path, Any]]
-        members = [(name, (False, name), value) for name, value in contents.features.items()]
-        for name, values in contents.steps.items():
-            if step is None:
-                members.append((name, (True, name), values))
-            elif step < len(values):
-                members.append((name, (True, name, step), values[step]))
-        others: Row = {}
-        for name, path, value in sorted(members, key=lambda member: member[0]):
-            for kept in _without(written, path, value):
-                is_single = path[:2] in self._singles and (step is not None or not path[0])
-                plain = for_json(kept[0] if is_single and np.ndim(kept) == 1 else kept)
-                others[unused_name(name, others)] = plain
-        return others
-
-
-def _single_features(schema: Schema, tfds: Declared | None) -> set[Path]:
-    """Those that never hold more or less than one value, and have no declared shape."""
-    return {
-        (in_steps, name)
-        for in_steps, features in ((False, schema.features), (True, schema.feature_lists))
-        for name, feature in features.items()
-        if feature.min_length == feature.max_length == 1 and not (tfds and name in tfds.stored)
-    }
-
-
-def _without(written: Container[Path], path: Path, value: Any) -> Iterator[Any]:
-    """The value less its blobs, or nothing if they were all that it held."""
-    kept: Any
-    if isinstance(value, Mapping):
-        kept = {
-            key: rest
-            for key, member in value.items()
-            for rest in _without(written, (*path, str(key)), member)
-        }
-    elif is_listed(value):
-        kept = [
-            rest for at, item in enumerate(value) for rest in _without(written, (*path, at), item)
-        ]
-    else:
-        if path not in written:
-            yield value
-        return
-    if kept or not len(value):
-        yield kept
-
-
-def _line(file_name: str, others: Row) -> bytes:
-    own = unused_name(_FILE_NAME, [_FILE_NAME, *others])
-    renamed = {own if name == _FILE_NAME else name: value for name, value in others.items()}
-    return json.dumps({_FILE_NAME: file_name} | renamed).encode() + b"\n"
 
 
 class _LabelFolders:
