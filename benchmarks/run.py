@@ -22,6 +22,7 @@ SUITES = (
     "robot",
     "images",
     "datasets",
+    "messages",
     "writing",
     "converting",
     "stores",

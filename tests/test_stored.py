@@ -1,16 +1,23 @@
 """What a release wrote opens whole in every later one. Never write these files again."""
 
+import json
+import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tfrkit
 
+from support import needs
 from support.command import tfr
 from support.examples import Empty, read_example, read_sequence_example
+from support.numbered import ids
 from support.records import unframe
+from support.tfds import plain
 
 FIRST = Path(__file__).with_name("stored") / "1"
+SECOND = FIRST.with_name("2")
 EXAMPLES = [
     {
         "i": [1, -2],
@@ -57,3 +64,62 @@ def test_schema_file_opens():
     schema, data = FIRST / "examples.schema.json", FIRST / "examples.tfrecord"
     result = tfr("sql", "--schema", schema, "SELECT t FROM records", data)
     assert result.lines == [{"t": "text"}, {"t": "/wCD"}, {"t": "é"}]
+
+
+def test_gzip_index_is_used():
+    rows = tfrkit.open(SECOND / "numbered.tfrecord.gz").indexed()
+    assert ids([rows[0], rows[400], rows[-1]]) == [0, 400, 699]
+    assert tfrkit.verify(SECOND / "numbered.tfrecord.gz").faults == ()
+
+
+@pytest.mark.filterwarnings("error")
+def test_step_index_is_used(monkeypatch):
+    monkeypatch.delattr("tfrkit.tfds._stored.index_steps")
+    step = tfrkit.tfds.open(SECOND / "robot").steps()[4]
+    assert (step["action"].tolist(), step["observation"]["image"].max()) == ([1, 1], 11)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stream_resumes_from_its_state(version):
+    streams, path = needs.module("tfrkit.torch"), SECOND / "numbered.tfrecord"
+    rows = tfrkit.open(path).indexed()
+    sources = {"files": path, "indexed": rows, "mix": [(path, 2), (rows, 1)]}
+    for line in (SECOND / f"states-{version}.jsonl").read_text().splitlines():
+        saved = json.loads(line)
+        options = {"shuffle": True, "shuffle_buffer": 400, "seed": 3, "world_size": 2}
+        stream = streams.RecordStream(sources[saved["source"]], rank=saved["rank"], **options)
+        stream.load_state_dict(saved["state"])
+        assert ids(stream) == saved["rest"]
+
+
+def unpickled(name):
+    """The first release made these. Those that name a folder are text, so that it can be changed."""
+    text = (SECOND / f"pickles/{name}.pickle").read_bytes()
+    return pickle.loads(text.replace(b"{FOLDER}", str(SECOND).encode("raw-unicode-escape")))
+
+
+# They name the modules of NumPy 2.
+needs_numpy_2 = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.0.0", reason="NumPy 1")
+
+
+@needs_numpy_2
+def test_pickled_records_load():
+    dataset, rows, schema, spec, report = unpickled("records")
+    assert ids(dataset) == ids(dataset.parse(spec, 7)) == [0, 1, 2, 3, 4, *ids(rows)]
+    assert (schema.records, report.records, len(rows)) == (30, 30, 25)
+    assert unpickled("batch")["text"].to_list() == [[[b""]], [[b"xxxxxxx"]]]
+
+
+@needs_numpy_2
+def test_pickled_episodes_load():
+    select = ["steps/action", "steps/observation"]
+    now = tfrkit.tfds.open(SECOND / "robot", select=select, decode=False)
+    fresh = now, now[1:], now.steps(), now.windows(2, stride=2, pad=True)
+    for old, new in zip(unpickled("episodes"), fresh, strict=True):
+        assert plain([*old, old[-1]]) == plain([*new, new[-1]])
+
+
+@needs_numpy_2
+def test_pickled_stream_loads():
+    needs.module("torch")
+    assert ids(unpickled("stream")) == list(range(30))

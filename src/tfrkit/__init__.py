@@ -1,7 +1,10 @@
 """Read, check, mend, convert and write TFRecord files without TensorFlow."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
+
+from tfrkit._released import MovedModules as _MovedModules
 
 if _typing.TYPE_CHECKING:
     import tfrkit.spark as spark  # noqa: F401
@@ -79,6 +82,7 @@ _HOMES = {
     "verify": "_tools.verify",
 }
 _SUBMODULES = ("spark", "tfds", "torch")
+_sys.meta_path.append(_MovedModules())
 
 
 def __getattr__(name: str) -> object:

@@ -88,6 +88,15 @@ class _ShardRecords:
         return self.open().read(first, stop)
 
 
+class _ArrayRecords:
+    """Found only in pickles of the first release."""
+
+    _file: Locator
+
+    def read(self, first: int, stop: int) -> Chunk:
+        return self._file.read(first, stop)
+
+
 class _Copy(LocalFile):
     """A temporary file that lasts as long as this object."""
 

@@ -28,6 +28,13 @@ class Items(Sequence[Item], Drafting):
 
     _episodes: Episodes
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_source" in state or "_fewest" in state:
+            from tfrkit.tfds._released import remade
+
+            state = vars(remade(state))
+        vars(self).update(state)
+
     @overload
     def __getitem__(self, index: SupportsIndex) -> Item: ...
     @overload

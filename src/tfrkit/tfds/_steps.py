@@ -183,6 +183,10 @@ class Windows(_Cuts):
         )
 
 
+# Pickles have both names.
+Steps = Windows
+
+
 class Samples(_Cuts):
     """For each step, the named features at their offsets: iterable, `len()`, `[i]`, slices."""
 
