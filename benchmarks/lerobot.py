@@ -22,24 +22,26 @@ SETTINGS = {"g": "2", "crf": "30", "preset": "12"}
 
 
 def run(bench: Bench) -> None:
-    count = max(2, round(4 * bench.scale))
+    count = max(2, round(6 * bench.scale))
     few, many = workload(bench, count), workload(bench, 10 * count)
-    # The peers get pixels, so that only we pay for reading, for decoding JPEGs and for starting.
+    # The peers get pixels, so that only we pay for reading and for decoding JPEGs.
     pixels = bench.folder / "robot-pixels.pickle"
     run_once([sys.executable, __file__, "unpack", few, pixels])
-    ours = convert(bench, few)
-    peers = {"encoder alone": [sys.executable, __file__, "encoder", pixels]}
+    ours = bench.job(__file__, "convert", few)
+    peers = {"encoder alone": bench.job(__file__, "encoder", pixels)}
     if python := os.environ.get("LEROBOT_PYTHON"):
-        peers["LeRobot's default writer"] = [python, __file__, "writer", pixels]
+        peers["LeRobot's default writer"] = run_once(
+            [python, __file__, "writer", pixels], times_itself=True
+        )
     print_comparison(
         f"{count} episodes of 150 steps with two 256×256 cameras, to LeRobot v3.0",
-        (("convert", ours, name, run_once(job, times_itself=True)) for name, job in peers.items()),
+        (("convert", ours, name, theirs) for name, theirs in peers.items()),
     )
     pixels.unlink()
     print_table(
-        "The same with ten times the episodes",
+        "The whole command, start-up included",
         ["Episodes", "Wall s", "CPU s", "Peak MB"],
-        [[str(10 * count), *convert(bench, many).cells()]],
+        ([str(n), *command(bench, each).cells()] for n, each in [(count, few), (10 * count, many)]),
     )
 
 
@@ -51,7 +53,7 @@ def workload(bench: Bench, episodes: int) -> Path:
     return folder
 
 
-def convert(bench: Bench, folder: Path) -> Measure:
+def command(bench: Bench, folder: Path) -> Measure:
     out = bench.folder / "robot-lerobot"
     shutil.rmtree(out, ignore_errors=True)
     return run_once([TFR, "convert", folder, "-o", out, "--to", "lerobot", "--fps", FPS])
@@ -73,6 +75,17 @@ def unpack(folder: str, out: str) -> None:
         steps["observation.state"] = seen["state"]
         episodes.append(steps | {f"observation.images.{name}": seen[name] for name in CAMERAS})
     Path(out).write_bytes(pickle.dumps(episodes))
+
+
+def convert(folder: str) -> Job:
+    import tfrkit
+
+    def job(limit: int | None = None) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            tfrkit.convert(folder, f"{scratch}/out", to="lerobot", fps=FPS, limit=limit)
+
+    job(1)
+    return job
 
 
 def encoder(episodes: list[dict[str, Any]]) -> Job:
@@ -126,6 +139,8 @@ if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
     if job in ("generate", "unpack"):
         {"generate": generate, "unpack": unpack}[job](*arguments)
+    elif job == "convert":
+        print_times(convert(*arguments))
     else:
         prepare = {"encoder": encoder, "writer": writer}[job]
         print_times(prepare(pickle.loads(Path(arguments[0]).read_bytes())))

@@ -16,7 +16,7 @@ from tfrkit._tfds_info.leaf import Leaf
 _SETTINGS = {"g": 2, "crf": 30, "preset": 12}
 # The level of parallelism changes no pixel. Left to itself it takes memory for every core.
 CODEC = VideoCodec(
-    "libsvtav1", {name: str(value) for name, value in _SETTINGS.items()} | {"svtav1-params": "lp=2"}
+    "libsvtav1", {name: str(value) for name, value in _SETTINGS.items()} | {"svtav1-params": "lp=1"}
 )
 _VIDEO_SIDES = range(64, 8193, 2)
 

@@ -43,7 +43,7 @@ class Declaring:
     """Starts from the features that the folder was made from, as far as it still has them.
 
     Args:
-        origin: What `Plan.origin` gave, if the folder is ours.
+        origin: What `Conversion.origin` gave, if the folder is ours.
         image_dtype: Looks at an image feature's first value.
     """
 

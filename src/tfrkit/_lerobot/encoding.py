@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from tfrkit._lerobot import cells
 from tfrkit._lerobot.columns import CODEC, Column
 from tfrkit._lerobot.statistics import ImageSample, Statistics, of_tensors
 from tfrkit._tfds_info.leaf import Leaf
+from tfrkit._threads import ordered_map
 from tfrkit.tfds._episode import Episode
 from tfrkit.tfds._walking import peel, pick, resolved
 
@@ -26,28 +28,52 @@ NOT_FINITE = "its statistics leave out the NaNs and infinities in"
 BLANK = "it is empty, and so is the task, in"
 
 
+def encode_episodes(
+    sources: Iterable[Episode], columns: Sequence[Column], task: Column | None, rate: Fraction
+) -> Iterator[EncodedEpisode]:
+    """Each has at least one step. Its cameras go to several threads."""
+    shares = [[each for each in columns if not each.is_picture]]
+    shares += [[each] for each in columns if each.is_picture]
+    episodes = (EncodedEpisode(source, columns, task, rate) for source in sources)
+
+    def add(job: tuple[EncodedEpisode, list[Column]]) -> EncodedEpisode:
+        episode, share = job
+        episode.add(share)
+        return episode
+
+    done = ordered_map(add, ((episode, share) for episode in episodes for share in shares))
+    return islice(done, len(shares) - 1, None, len(shares))
+
+
 class EncodedEpisode:
-    """All of an episode that does not depend on those before it. It has at least one step."""
+    """All of an episode that does not depend on those before it, once every column is added."""
 
     def __init__(
         self, source: Episode, columns: Sequence[Column], task: Column | None, rate: Fraction
     ) -> None:
-        item, self.length, self._rate = source.as_given(), source.step_count, rate
+        self.length, self._rate = source.step_count, rate
+        self._source, self._item = source, source.as_given()
         self.videos: dict[str, bytes] = {}
-        self.statistics: dict[str, Statistics] = {}
         self.remarks: set[tuple[str, str]] = set()
-        self._cells: dict[str, pa.Array] = {}
-        for column in columns:
-            with blaming(source, column.leaf):
-                self._add(column, self._steps(column, item))
-        tasks = self._texts(task, self._steps(task, item)) if task else [""] * self.length
+        # Their order is not left to the threads.
+        self.statistics: dict[str, Statistics] = {c.name: {} for c in columns if c.is_measured}
+        self._cells = dict.fromkeys(each.name for each in columns if each.dtype != "video")
+        tasks = self._texts(task, self._steps(task)) if task else [""] * self.length
         if task and not all(tasks):
             self.remarks.add((task.leaf.key, BLANK))
-        self.table = cells.with_image_types(pa.table(self._cells | {"task": pa.array(tasks)}))
+        self._cells["task"] = pa.array(tasks)
 
-    def _steps(self, column: Column, item: Mapping[str, Any]) -> Any:
+    def add(self, columns: Iterable[Column]) -> None:
+        for column in columns:
+            with blaming(self._source, column.leaf):
+                self._add(column, self._steps(column))
+
+    def table(self) -> pa.Table:
+        return cells.with_image_types(pa.table(self._cells))
+
+    def _steps(self, column: Column) -> Any:
         """JSON may be long, and so an episode's own is not repeated."""
-        value = resolved(pick(item, column.leaf.path))
+        value = resolved(pick(self._item, column.leaf.path))
         if column.is_step:
             return peel(value, 1)[0]
         return [value] * (1 if column.is_json else self.length)

@@ -23,7 +23,7 @@ BOOKKEEPING = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class Version:
     """In v3.0 episodes share files, and in v2.1 each has its own."""
 
     version: str
@@ -34,7 +34,7 @@ class Layout:
     tasks_path: str
 
 
-V3 = Layout(
+V3 = Version(
     "v3.0",
     True,
     "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
@@ -42,7 +42,7 @@ V3 = Layout(
     "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
     "meta/tasks.parquet",
 )
-V2 = Layout(
+V2 = Version(
     "v2.1",
     False,
     "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet",

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tfrkit._errors import DataError, Error
-from tfrkit._lerobot.layout import BOOKKEEPING, V2, V3, Layout, filled
+from tfrkit._lerobot.layout import BOOKKEEPING, V2, V3, Version, filled
 from tfrkit._storage.base import File, Store, join
 from tfrkit._storage.listing import files_below
 from tfrkit._tables.losses import Losses
@@ -132,7 +132,7 @@ class Metadata:
             warnings.warn(f"{self.files[0].path}: {message}", stacklevel=2)
         return {"train": self.episodes}
 
-    def _read_episodes(self, layout: Layout) -> list[ListedEpisode]:
+    def _read_episodes(self, layout: Version) -> list[ListedEpisode]:
         files: Sequence[File]
         if layout.shares_files:
             below = files_below(self._store, join(self._folder, "meta/episodes"))
@@ -150,7 +150,7 @@ class Metadata:
             Losses().note(f"{self._folder}: fields in the list of episodes are left out: {listed}")
         return sorted(episodes, key=lambda episode: episode.number)
 
-    def _episode(self, layout: Layout, entry: Mapping[str, Any]) -> ListedEpisode:
+    def _episode(self, layout: Version, entry: Mapping[str, Any]) -> ListedEpisode:
         number = field(entry, "episode_index", int)
 
         def path(template: str, group: str, **fields: Any) -> str:
@@ -169,7 +169,7 @@ class Metadata:
             clips[name] = Clip(path("video_path", f"videos/{name}", video_key=name), *times)
         return ListedEpisode(number, field(entry, "length", int), path("data_path", "data"), clips)
 
-    def _read_tasks(self, layout: Layout) -> dict[int, str]:
+    def _read_tasks(self, layout: Version) -> dict[int, str]:
         file = self._needed(layout.tasks_path)
         with reading(file.path):
             # Before it had a name, the text was in the index that pandas makes.

@@ -19,7 +19,7 @@ from tfrkit._lerobot.columns import (
     is_convertible,
     usual_name,
 )
-from tfrkit._lerobot.encoding import EncodedEpisode, blaming
+from tfrkit._lerobot.encoding import blaming
 from tfrkit._lerobot.layout import BOOKKEEPING, ORIGIN_VERSION, TFDS_METADATA
 from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.declaration import Declaration
@@ -29,7 +29,7 @@ from tfrkit.tfds._episode import Episode
 from tfrkit.tfds._walking import pick, resolved
 
 
-class Plan:
+class Conversion:
     """It can be pickled. `episodes` are read only for the size of images that declare none."""
 
     def __init__(
@@ -76,9 +76,6 @@ class Plan:
     @property
     def cameras(self) -> list[str]:
         return [column.name for column in self.columns if column.dtype == "video"]
-
-    def encode(self, source: Episode) -> EncodedEpisode:
-        return EncodedEpisode(source, self.columns, self.task, self.rate)
 
     def features(self) -> dict[str, Any]:
         """As info.json lists them."""

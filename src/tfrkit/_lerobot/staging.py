@@ -18,13 +18,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tfrkit._errors import counted
-from tfrkit._lerobot.plan import Plan
+from tfrkit._lerobot.encoding import encode_episodes
+from tfrkit._lerobot.plan import Conversion
 from tfrkit._lerobot.statistics import Statistics, as_lists
 from tfrkit._progress import Task
 from tfrkit._storage.base import File, Sink
 from tfrkit._tables.losses import Losses
 from tfrkit._tables.source import Seekable
-from tfrkit._threads import ordered_map
 from tfrkit.tfds._episode import Episode, Unshaped
 
 _UNDECLARED = "it is left out, as features.json does not say what it is, of"
@@ -37,7 +37,9 @@ class StagedEpisode:
     videos: dict[str, File]
 
 
-def stage(plan: Plan, episodes: Iterable[Episode], create: Callable[[str], Sink]) -> dict[str, Any]:
+def stage(
+    plan: Conversion, episodes: Iterable[Episode], create: Callable[[str], Sink]
+) -> dict[str, Any]:
     """Gives a report for `tell_losses`, which JSON can hold."""
     remarks: Counter[tuple[str, str]] = Counter()
     undeclared: Counter[tuple[str, str]] = Counter()  # Another thread counts these.
@@ -52,12 +54,14 @@ def stage(plan: Plan, episodes: Iterable[Episode], create: Callable[[str], Sink]
                 yield source
 
     with ExitStack() as opened:
-        for number, episode in enumerate(ordered_map(plan.encode, with_steps())):
+        encoded = encode_episodes(with_steps(), plan.columns, plan.task, plan.rate)
+        for number, episode in enumerate(encoded):
+            table = episode.table()
             if not number:
                 lines = opened.enter_context(create("statistics"))
                 sink = opened.enter_context(create("rows"))
-                rows = opened.enter_context(pq.ParquetWriter(sink, episode.table.schema))
-            rows.write_table(episode.table, row_group_size=episode.length)
+                rows = opened.enter_context(pq.ParquetWriter(sink, table.schema))
+            rows.write_table(table, row_group_size=episode.length)
             lines.write(json_line(as_lists(episode.statistics)))
             for camera, video in episode.videos.items():
                 with create(f"{number}/{camera}") as file:
@@ -72,7 +76,7 @@ def _undeclared_keys(episode: Episode) -> Iterator[str]:
             yield "/".join(path)
 
 
-def staged(plan: Plan, files: Mapping[str, File], task: Task) -> Iterator[StagedEpisode]:
+def staged(plan: Conversion, files: Mapping[str, File], task: Task) -> Iterator[StagedEpisode]:
     if not files:
         return
     rows = pq.ParquetFile(Seekable(files["rows"], task))

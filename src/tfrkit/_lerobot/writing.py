@@ -22,10 +22,10 @@ from tfrkit._lerobot.layout import (
     ORIGIN,
     V2,
     V3,
-    Layout,
+    Version,
     filled,
 )
-from tfrkit._lerobot.plan import Plan, no_steps
+from tfrkit._lerobot.plan import Conversion, no_steps
 from tfrkit._lerobot.staging import StagedEpisode, json_line
 from tfrkit._lerobot.statistics import Statistics, as_in_v2, as_lists, combined, of_tensors
 from tfrkit._storage.base import File, Sink
@@ -44,16 +44,16 @@ _TASKS_METADATA = {
 }
 
 
-class FolderWriter(ABC):
+class Assembler(ABC):
     """Takes episodes split by split. `create` starts a file by its name in the folder.
 
     Attributes:
         kept: The staged files that are part of the folder as they are, by their names in it.
     """
 
-    layout: Layout
+    layout: Version
 
-    def __init__(self, plan: Plan, create: Callable[[str], Sink]) -> None:
+    def __init__(self, plan: Conversion, create: Callable[[str], Sink]) -> None:
         self._plan, self._create = plan, create
         self.kept: dict[str, File] = {}
         self._episodes = self._frames = 0
@@ -123,10 +123,10 @@ class FolderWriter(ABC):
             pq.write_table(table, file)
 
 
-class V2Writer(FolderWriter):
+class V2Assembler(Assembler):
     layout = V2
 
-    def __init__(self, plan: Plan, create: Callable[[str], Sink]) -> None:
+    def __init__(self, plan: Conversion, create: Callable[[str], Sink]) -> None:
         super().__init__(plan, create)
         self._entries = create(V2.episodes_path)
         self._episode_statistics = create("meta/episodes_stats.jsonl")
@@ -157,10 +157,10 @@ class V2Writer(FolderWriter):
         return {"total_videos": len(self.kept), "total_chunks": chunks}
 
 
-class V3Writer(FolderWriter):
+class V3Assembler(Assembler):
     layout = V3
 
-    def __init__(self, plan: Plan, create: Callable[[str], Sink]) -> None:
+    def __init__(self, plan: Conversion, create: Callable[[str], Sink]) -> None:
         super().__init__(plan, create)
         self._entries: list[dict[str, Any]] = []
         self._data: tuple[Sink, pq.ParquetWriter] | None = None
@@ -211,7 +211,7 @@ class V3Writer(FolderWriter):
 class _Reel:
     """One camera's videos, joined into files of up to the usual size."""
 
-    def __init__(self, camera: str, plan: Plan, create: Callable[[str], Sink]) -> None:
+    def __init__(self, camera: str, plan: Conversion, create: Callable[[str], Sink]) -> None:
         self._camera, self._plan, self._create = camera, plan, create
         self._videos: list[File] = []
         self._files = self._frames = self._size = 0

@@ -7,9 +7,9 @@ from typing import Any
 
 from tfrkit._dataset.reader import Reader
 from tfrkit._lerobot.layout import INFO
-from tfrkit._lerobot.plan import Plan
+from tfrkit._lerobot.plan import Conversion
 from tfrkit._lerobot.staging import stage, staged, tell_losses
-from tfrkit._lerobot.writing import V2Writer, V3Writer
+from tfrkit._lerobot.writing import V2Assembler, V3Assembler
 from tfrkit._progress import track
 from tfrkit._tools.convert.folders import FolderTarget, Request
 from tfrkit._tools.convert.work import Finished, UnitFiles
@@ -17,7 +17,7 @@ from tfrkit.tfds._episode import Episode
 from tfrkit.tfds._restoring import Restorer
 from tfrkit.tfds._stored import StoredSplit
 
-_WRITERS = {"lerobot": V3Writer, "lerobot-v2.1": V2Writer}
+_WRITERS = {"lerobot": V3Assembler, "lerobot-v2.1": V2Assembler}
 _SUBFOLDERS = ("data", "videos", "meta", "images")
 
 
@@ -27,7 +27,7 @@ class LeRobotTarget(FolderTarget):
     def __init__(self, request: Request, reader: Reader) -> None:
         super().__init__(request, reader)
         request.check_free()
-        self._plan = Plan(
+        self._plan = Conversion(
             request.declaration, request.declared(), request.fps, self._episodes(reader)
         )
 
