@@ -152,6 +152,30 @@ def test_tables_become_the_splits_that_they_are_told_to(out, tmp_path):
     assert (items(out, "train"), items(out, "val")) == ([{"n": 1}, {"n": 2}], [{"n": 3}])
 
 
+def test_a_later_split_takes_the_folders_features_if_it_fits_them(out, tmp_path):
+    def add(split, *rows):
+        tfrkit.convert(
+            write_records(tmp_path / split, map(example, rows)), out, to="tfds", split=split
+        )
+
+    add(
+        "train",
+        {"n": [1], "tags": ["a"], "some": [1]},
+        {"n": [2], "tags": ["a", "b"], "some": [1, 2]},
+    )
+    add("val", {"n": [3], "tags": ["c"]})
+    assert items(out, "val") == [{"n": 3, "tags": [b"c"], "some": []}]
+    with pytest.raises(tfrkit.Error, match="'n'.* differently"):
+        add("test", {"n": [3, 4], "tags": ["c"]})
+
+
+def test_images_with_no_splits_become_the_one_that_is_named(out, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/1.png").write_bytes(PNG)
+    tfrkit.convert(tmp_path / "in", out, to="tfds", split="val")
+    assert items(out, "val")[0]["file_name"] == b"1.png"
+
+
 def test_a_pipe_becomes_a_dataset_named_for_its_path(tmp_path):
     out = tmp_path / "My Rides/2.1.0"
     assert tfr("convert", "-", "-o", out, "--to", "tfds", stdin=b'{"n":1}\n').status == 0

@@ -158,6 +158,29 @@ def test_a_frame_of_a_declared_sequence_goes_by_its_own_class(tmp_path, out):
     ]
 
 
+def test_an_episodes_frames_become_one_video_at_the_folders_rate(tmp_path, out):
+    av = needs.module("av")
+    robot = write_robot(tmp_path / "in", (3, 5))
+    (robot / "metadata.json").write_text('{"fps": 4}')
+    result = tfr("extract", robot, "-o", out, "--video", "--by", "outcome")
+    assert (result.status, result.err.count("changes its pixels")) == (0, 1)
+    line = metadata(out)[1]
+    assert line["file_name"] == "success/000001-steps_observation_image.mp4"
+    assert line["steps/is_last"] == [False] * 4 + [True]
+    with av.open(str(out / line["file_name"])) as video:
+        assert video.streams.video[0].average_rate == 4
+        greys = [frame.to_ndarray(format="rgb24").mean() for frame in video.decode(video=0)]
+    assert greys == pytest.approx([10, 11, 12, 13, 14], abs=2)
+
+
+def test_what_video_cannot_hold_stays_as_files(write, out):
+    needs.module("av")
+    depth = tfds.encoded(np.full((2, 2), 60_000, np.uint16))
+    with pytest.warns(tfrkit.LossWarning, match="'depth': it stays as files"):
+        tfrkit.extract(write([{"depth": [depth] * 2, "photo": [picture("PNG")]}]), out, video=True)
+    assert sorted(stored(out)) == sorted([depth, depth, picture("PNG")])
+
+
 def test_a_feature_list_gives_a_file_for_each_step(tmp_path, out):
     frames = [picture(shade=1), picture(shade=2)]
     payload = sequence_example({"id": [5]}, {"f": [[each] for each in frames], "t": [[10], [20]]})

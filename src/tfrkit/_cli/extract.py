@@ -20,12 +20,19 @@ from tfrkit._errors import counted
 @click.command("extract")
 @output_option("DIR", "The folder to write.")
 @click.option("--by", metavar="FEATURE", help="Sort the files into a folder for each label.")
+@click.option("--video", is_flag=True, help="Write each sequence of images as one MP4.")
 @force_option
 @json_option
 @reading_options
 @inputs_argument
 def command(
-    paths: list[str], reading: dict[str, Any], out: str, by: str | None, force: bool, as_json: bool
+    paths: list[str],
+    reading: dict[str, Any],
+    out: str,
+    by: str | None,
+    video: bool,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Write images, audio and other blobs as files.
 
@@ -33,7 +40,7 @@ def command(
     """
     from tfrkit._tools.extract import extract
 
-    report = extract(paths, out, by=by, overwrite=force, **reading)
+    report = extract(paths, out, by=by, video=video, overwrite=force, **reading)
     line = (
         f"Wrote {counted(report.files, 'file')} from {counted(report.records, 'record')} to {out}."
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.choosing import METADATA_NAMES, has_image_suffix
@@ -32,8 +33,9 @@ _Tree = dict[str, "File | _Tree"]
 def open_folder(store: Store, path: str) -> MadeFolder:
     top = _tree(store, path, frozenset())
     folders = _folders(top)
-    has_splits = folders and all(name.lower() in _SPLITS for name in folders)
-    if not has_splits or any(name in METADATA_NAMES or has_image_suffix(name) for name in top):
+    is_data = any(name in METADATA_NAMES or has_image_suffix(name) for name in top)
+    has_splits = bool(folders) and not is_data and all(name.lower() in _SPLITS for name in folders)
+    if not has_splits:
         roots, passed = {"train": ("", top)}, []
     else:
         roots = {name: (f"{name}/", tree) for name, tree in folders.items()}
@@ -54,7 +56,7 @@ def open_folder(store: Store, path: str) -> MadeFolder:
     if passed:
         message = f"{path}: passed over, as not among the dataset's images: {abridged(passed)}."
         warnings.warn(message, stacklevel=2)
-    return MadeFolder.of(store, path, None, splits)
+    return replace(MadeFolder.of(store, path, None, splits), has_splits=has_splits)
 
 
 def _tree(store: Store, path: str, within: frozenset[Hashable]) -> _Tree:

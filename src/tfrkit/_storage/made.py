@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import Fault, UsageError
 from tfrkit._storage.base import File, Store, Stream, split_name
+from tfrkit._storage.inputs import NoSplitsError
 from tfrkit._storage.tfds_folder import TfdsFolder
 from tfrkit._tfds_info.info import new_info
 
 if TYPE_CHECKING:
     from tfrkit._tfds_info.declaration import Declaration
+    from tfrkit._tfds_info.splits import ShardSlice
 
 
 class MadeFile(File):
@@ -52,6 +54,8 @@ class MadeFolder(TfdsFolder):
 
     shards: Mapping[str, MadeFile] = field(default_factory=dict, repr=False)
     small_files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    # If not, its one split has a name only because it must.
+    has_splits: bool = True
 
     @classmethod
     def of(
@@ -69,6 +73,16 @@ class MadeFolder(TfdsFolder):
             info = info.with_split(split, [file.count for file in files], size)
             shards.update(zip(info.splits[split].shard_names, files, strict=True))
         return cls(path, info, store, (), shards, declaration.files() if declaration else {})
+
+    def choose(
+        self, split: str | None, count: Callable[[File], int] | None
+    ) -> tuple[TfdsFolder, list[ShardSlice]]:
+        try:
+            return super().choose(split, count)
+        except UsageError as error:
+            if self.has_splits:
+                raise
+            raise NoSplitsError(str(error)) from None
 
     def read(self, name: str) -> bytes | None:
         return self.small_files.get(name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -50,13 +51,15 @@ def extract(
     out: str | os.PathLike[str],
     *,
     by: str | None = None,
+    video: bool = False,
     overwrite: bool = False,
     **reading: Unpack[ReadingKeywords],
 ) -> ExtractReport:
     """Writes each image, sound or other blob as a file in the folder `out`, byte for byte.
 
     metadata.jsonl gets a line for each file, with its `file_name` and the record's other features.
-    `by` names a feature whose values sort the files into folders.
+    `by` names a feature whose values sort the files into folders. With `video`, each sequence of
+    images is written as one MP4.
     """
     options = Options(**reading)
     if by is not None and options.select is not None:
@@ -69,7 +72,7 @@ def extract(
         inputs=reader.inputs.files,
     ) as folder:
         reader.make_replayable()
-        extraction = _Extraction(reader, folder, by)
+        extraction = _Extraction(reader, folder, by, video=video)
         extraction.run()
     if extraction.without_blobs:
         warnings.warn(
@@ -81,7 +84,9 @@ def extract(
 
 
 class _Extraction:
-    def __init__(self, reader: Reader, folder: OutputFolder, by: str | None) -> None:
+    def __init__(
+        self, reader: Reader, folder: OutputFolder, by: str | None, *, video: bool
+    ) -> None:
         self._reader, self._folder = reader, folder
         self._declared = declared(reader.inputs)
         self._labels = None if by is None else _LabelFolders(by, self._declared)
@@ -93,6 +98,11 @@ class _Extraction:
             if by is not None and by not in {*schema.features, *schema.feature_lists}:
                 raise UsageError(f"--by: no record has a feature called {by!r}.")
         self._describer = Describer(schema, self._declared)
+        self._joined: Callable[[list[FoundBlob]], Iterable[FoundBlob]] = iter
+        if video:
+            from tfrkit._tools.extract_videos import Videos
+
+            self._joined = Videos(self._describer, self._declared, self._losses).joined
         self._metadata = folder.open(_METADATA)
         self.records = self.files = self.without_blobs = 0
 
@@ -113,7 +123,7 @@ class _Extraction:
         names = Names()
         written = {(blob.in_steps, *blob.path) for blob in blobs}
         others = cache(partial(self._describer.others, contents, written))
-        for blob in blobs:
+        for blob in self._joined(blobs):
             known, beside = blob.content.format, others(self._describer.position(blob))
             name = names.claim(self._stem(blob), known.suffix if known else ".bin")
             self._write(name, blob.content.data, beside)

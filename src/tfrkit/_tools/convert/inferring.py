@@ -72,6 +72,25 @@ def infer_declaration(reader: Reader) -> Declaration:
     return Declaration(make_node("FeaturesDict", features=nodes), files)
 
 
+def covers(theirs: Declaration, inferred: Declaration) -> bool:
+    """Whether the records behind the inferred features can be read under the others too."""
+    ours = {leaf.key: leaf for leaf in inferred.leaves}
+
+    def holds(leaf: Leaf) -> bool:
+        own = ours.get(leaf.key)
+        is_list = leaf.full_shape == (None,) if leaf.role != "image" else leaf.lengths == (None,)
+        if own is None or not is_list or leaf.optional or leaf.has_classes or own.has_classes:
+            return own is None and is_list
+        if leaf.role == "image":
+            return (own.role, own.shape, own.dtype) == ("image", leaf.shape, leaf.dtype)
+        return leaf.encoding == "none" and leaf.dtype == (
+            "string" if own.role == "image" else own.dtype
+        )
+
+    by_key = {leaf.key: leaf for leaf in theirs.leaves}
+    return all(key in by_key and holds(by_key[key]) for key in theirs.differences(inferred))
+
+
 def _node(facts: FeatureSchema, length: int | None, images: _Images | None) -> Node:
     shape = () if length == 1 else (length,)
     if images:

@@ -18,12 +18,13 @@ from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import DataError, LossWarning, UsageError
 from tfrkit._framing.origin import error_at
 from tfrkit._native import BadRecord, Chunk, Decoder, Selection
-from tfrkit._storage.base import File, join
+from tfrkit._storage.base import File, join, split_name
 from tfrkit._storage.commit import check_replaceable
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import NoSplitsError, Paths, listed
 from tfrkit._storage.listing import files_below
 from tfrkit._storage.made import stored_files
+from tfrkit._storage.names import parse_shard_set
 from tfrkit._tools.convert.declaring import declare_input
 from tfrkit._tools.convert.folders import FOLDER_TARGETS, FolderTarget, Request
 from tfrkit._tools.convert.jobs import Job, Unit, run_job
@@ -44,7 +45,9 @@ def open_splits(paths: Paths, options: Options) -> Reader:
     try:
         inputs = open_reader(paths, options, every_split=True).inputs
     except NoSplitsError:
-        return open_reader(paths, replace(options, split=None))
+        inputs = open_reader(paths, replace(options, split=None)).inputs
+        renamed = (replace(each, split=each.split and options.split) for each in inputs.shards)
+        inputs = replace(inputs, shards=tuple(renamed))
     shards = (
         replace(shard, file=shard.file.for_tfds()) if isinstance(shard.file, ImageFiles) else shard
         for shard in inputs.shards
@@ -67,6 +70,8 @@ def write_folder(
     store, folder = locate(out, options.storage_options)
     if folder in ("", "-") or store.read_only or isinstance(store.find(folder), File):
         raise UsageError(f"--to {to} writes a folder, and {folder!r} cannot be one.")
+    if parse_shard_set(split_name(folder)[1]):
+        raise UsageError(f"{folder}: --to {to} cuts its own shards, so leave out the @N.")
     check_replaceable(files_below(store, folder), stored_files(reader.inputs.files), overwrite=True)
     unnamed = _DEFAULT_SPLIT if reader.inputs.folders else options.split or _DEFAULT_SPLIT
     splits = tuple(dict.fromkeys(part.shard.split or unnamed for part in reader.parts))

@@ -11,8 +11,12 @@ from tfrkit._errors import UsageError
 from tfrkit._framing.shards import RecordFiles, SizeLimited
 from tfrkit._storage.made import MadeFolder, dataset_name
 from tfrkit._storage.tfds_folder import as_tfds_folder
+from tfrkit._tfds_info.features import FEATURES_NAME
 from tfrkit._tools.convert.folders import FolderTarget, Request
+from tfrkit._tools.convert.inferring import covers
 from tfrkit.tfds._destination import VERSION, Destination, FinishedShard
+from tfrkit.tfds._features import folder_features
+from tfrkit.tfds._inference import declare
 
 if TYPE_CHECKING:
     from tfrkit._dataset.reader import Reader
@@ -33,8 +37,14 @@ class TfdsTarget(FolderTarget):
         self._destination = Destination(
             request.store, request.folder, name, version, request.splits, request.overwrite
         )
+        self._declaration = request.declaration
         if others := self._destination.others():
-            self._destination.check_features(request.declaration, others)
+            # A list may happen to have one length throughout a small split.
+            theirs = declare(folder_features(others))
+            is_inferred = not any(each.read(FEATURES_NAME) for each in reader.inputs.folders)
+            if is_inferred and covers(theirs, self._declaration):
+                self._declaration = theirs
+            self._destination.check_features(self._declaration, others)
 
     def write(self, reader: Reader, files: UnitFiles) -> list[int]:
         shards = SizeLimited(files, RecordFiles(None), _SHARD_BYTES)
@@ -48,7 +58,7 @@ class TfdsTarget(FolderTarget):
             for index, count in enumerate(unit.result):
                 shard = FinishedShard(unit.files[str(index)].location, count)
                 shards.setdefault(unit.split, []).append(shard)
-        return self._destination.commit(self.request.declaration, shards)
+        return self._destination.commit(self._declaration, shards)
 
 
 def _name_and_version(request: Request, reader: Reader) -> tuple[str, str]:
