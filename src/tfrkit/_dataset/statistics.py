@@ -48,8 +48,7 @@ class Accumulator:
         features: dict[str, FeatureStats] = {}
         lists: dict[str, FeatureStats] = {}
         for (is_list, name), found in sorted(self.measures.items()):
-            kind = "mixed" if len(found.kinds) > 1 else next(iter(found.kinds), None)
-            stats = feature_stats(found.summary, kind, self.records - found.found)
+            stats = feature_stats(found.summary, found.kind, self.records - found.found)
             (lists if is_list else features)[name] = stats
         return Stats(
             records=self.records,

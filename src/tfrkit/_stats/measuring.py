@@ -30,6 +30,10 @@ class Measure:
     # How many values each of those has. It is empty unless it was asked for.
     lengths: Summary
 
+    @property
+    def kind(self) -> str | None:
+        return "mixed" if len(self.kinds) > 1 else next(iter(self.kinds), None)
+
     def merge(self, other: Measure) -> None:
         self.kinds |= other.kinds
         self.found += other.found

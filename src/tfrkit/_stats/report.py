@@ -83,8 +83,8 @@ def feature_stats(summary: Summary, kind: str | None, missing: int) -> FeatureSt
 
 def value_stats(summary: Summary) -> ValueStats:
     spread = summary.numbers
-    seen = [found for found in (spread and spread.frequencies, summary.strings) if found]
-    common = [common_value(*pair) for found in seen for pair in found.commonest(_MOST_COMMON)]
+    seen = summary.counted()
+    common = [common_value(*pair) for found in seen for pair in found.table.commonest(_MOST_COMMON)]
     stats = ValueStats(
         count=summary.count,
         nan=summary.nan,

@@ -26,6 +26,11 @@ class Table(NamedTuple):
     def values(self) -> list[Any]:
         return [*(self.keys if self.labels is None else self.labels).tolist()]
 
+    def commonest(self, number: int) -> list[tuple[Any, int]]:
+        """Values and their counts. Equally common ones are in the order of their values."""
+        ranked = heapq.nsmallest(number, zip((-self.counts).tolist(), self.values(), strict=True))
+        return [(value, -count) for count, value in ranked]
+
     def take(self, indices: NDArray[Any]) -> Table:
         labels = None if self.labels is None else self.labels[indices]
         return Table(self.keys[indices], self.counts[indices], labels)
@@ -92,12 +97,6 @@ class Frequencies:
             return len(self.table.keys)
         estimate = round((CAPACITY - 1) * 2.0**64 / float(self._hashes[-1]))
         return min(max(CAPACITY + 1, estimate), self._at_most)
-
-    def commonest(self, number: int) -> list[tuple[Any, int]]:
-        """Equally common ones are in the order of their values."""
-        counts, values = self.table.counts.tolist(), self.table.values()
-        ranked = heapq.nsmallest(number, zip([-count for count in counts], values, strict=True))
-        return [(value, -count) for count, value in ranked]
 
     def _keep(self, table: Table) -> None:
         if len(table.keys) > CAPACITY:

@@ -77,6 +77,12 @@ class Summary:
             summary.sizes = cls.of(np.repeat(sizes, counts))
         return summary
 
+    def counted(self) -> list[Frequencies]:
+        """Of its numbers and of its bytes values, where it has any."""
+        return [
+            found for found in (self.numbers and self.numbers.frequencies, self.strings) if found
+        ]
+
     def merge(self, other: Summary) -> None:
         """Takes over the parts of `other`, which must not be used again."""
         self.count += other.count

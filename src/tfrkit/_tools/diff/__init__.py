@@ -1,4 +1,4 @@
-"""Compares two datasets as messages, in order or as multisets."""
+"""Compares two datasets as messages, in order or as multisets, or by their distributions."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,13 @@ from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 from tfrkit._records.base import RecordType
 from tfrkit._storage.inputs import Paths, find_inputs, listed
+from tfrkit._tools.diff.distributions import DriftReport, compare_distributions
 from tfrkit._tools.diff.records import ABSENT, canonical, differing_features, summary
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+THRESHOLD = 0.1
 _MOST_DIFFERENCES = 20
 _DIGEST_BYTES = 16
 
@@ -51,21 +53,64 @@ class DiffReport:
     differences: tuple[Difference, ...]
 
 
+@overload
 def diff(
-    a: Paths, b: Paths, *, unordered: bool = False, **reading: Unpack[ReadingKeywords]
-) -> DiffReport:
+    a: Paths,
+    b: Paths,
+    *,
+    unordered: bool = ...,
+    stats: Literal[False] = ...,
+    **reading: Unpack[ReadingKeywords],
+) -> DiffReport: ...
+@overload
+def diff(
+    a: Paths,
+    b: Paths,
+    *,
+    unordered: bool = ...,
+    stats: Literal[True],
+    threshold: float | None = ...,
+    **reading: Unpack[ReadingKeywords],
+) -> DriftReport: ...
+@overload
+def diff(
+    a: Paths,
+    b: Paths,
+    *,
+    unordered: bool = ...,
+    stats: bool,
+    threshold: float | None = ...,
+    **reading: Unpack[ReadingKeywords],
+) -> DiffReport | DriftReport: ...
+def diff(
+    a: Paths,
+    b: Paths,
+    *,
+    unordered: bool = False,
+    stats: bool = False,
+    threshold: float | None = None,
+    **reading: Unpack[ReadingKeywords],
+) -> DiffReport | DriftReport:
     """Compares messages, whatever their sharding, compression, key order and encoding.
 
     Args:
         a: One dataset, as for `tfrkit.open`, whose keywords `reading` takes for both.
         b: The other.
         unordered: Whether to ignore the records' order. Repeats still count.
+        stats: Whether to compare each feature's distribution, and not the records.
+        threshold: With `stats`, the highest score that passes, from 0 to 1. It is 0.1 unless given.
     """
+    if threshold is not None and not stats:
+        raise UsageError("a threshold is for comparing distributions: add --stats.")
+    if threshold is not None and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+        raise UsageError(f"the threshold must be a number from 0 to 1, not {threshold!r}.")
     readers = _open_both(a, b, Options(**reading))
-    if unordered:
+    if unordered and not stats:
         for reader in readers:
             reader.make_replayable()
     _agree_on_type(*readers)
+    if stats:
+        return compare_distributions(*readers, THRESHOLD if threshold is None else threshold)
     return (_compare_as_multisets if unordered else _compare_in_order)(*readers)
 
 
