@@ -1,6 +1,7 @@
 """Every public name, signature, flag and JSON key. Each line of the list is there for good.
 
-To add to it, run this file as a script.
+A signature or a flag that has gained something stands beside the line that it extends. To add to
+the list, run this file as a script.
 """
 
 import dataclasses
@@ -74,6 +75,9 @@ def returned(folder):
         "tfds.open()": episodes,
         "tfds.open().steps()": episodes.steps(),
         "tfds.open().windows()": episodes.windows(2),
+        "tfds.open().samples()": episodes.samples({"steps/action": 0}),
+        "tfds.open().statistics()": episodes.statistics("steps/action"),
+        "verify().layouts[]": tfrkit.verify(RIDES).layouts[0],
         "verify()": tfrkit.verify(RIDES),
         "repair()": tfrkit.repair(RIDES, folder / "repaired"),
         "convert()": tfrkit.convert(RIDES, folder / "converted"),
@@ -122,10 +126,30 @@ def surface(folder):
     return sorted(re.sub(r" at 0x\w+", "", line) for line in lines)
 
 
+def parts(line):
+    """A line's name, what is told apart by position, and what by name."""
+    if line.startswith("tfr "):
+        name, _, choices = line.rpartition(" ") if "|" in line else (line, "", "")
+        return name, [], set(choices.split("|"))
+    name, _, arguments = (
+        line.removesuffix(")").rpartition("(") if line[-1] == ")" else (line, "", "")
+    )
+    positional, _, keywords = arguments.partition("*, ")
+    return name, positional.strip(", "), set(keywords.split(", ")) - {""}
+
+
+def extends(line, earlier):
+    (name, positional, named), old = parts(line), parts(earlier)
+    return name == old[0] and positional == old[1] and named >= old[2]
+
+
 def test_public_surface_is_as_listed(tmp_path):
     needs.module("torch")
     needs.module("pyspark")
-    assert surface(tmp_path) == LISTED.read_text().splitlines()
+    now, listed = surface(tmp_path), LISTED.read_text().splitlines()
+    assert [line for line in now if line not in listed] == []
+    gone = (earlier for earlier in listed if earlier not in now)
+    assert [earlier for earlier in gone if not any(extends(line, earlier) for line in now)] == []
 
 
 def test_only_the_public_modules_have_public_names():
@@ -136,4 +160,5 @@ def test_only_the_public_modules_have_public_names():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        LISTED.write_text("".join(f"{line}\n" for line in surface(Path(scratch))))
+        lines = sorted({*LISTED.read_text().splitlines(), *surface(Path(scratch))})
+        LISTED.write_text("".join(f"{line}\n" for line in lines))

@@ -93,7 +93,7 @@ def test_stream_resumes_from_its_state(version):
 
 
 def unpickled(name):
-    """The first release made these. Those that name a folder are text, so that it can be changed."""
+    """From the first release. Those that name a folder are text, so that it can be changed."""
     text = (SECOND / f"pickles/{name}.pickle").read_bytes()
     return pickle.loads(text.replace(b"{FOLDER}", str(SECOND).encode("raw-unicode-escape")))
 

@@ -27,7 +27,7 @@ def test_parquet_shards_give_their_examples(tmp_path):
         VERSION = "1.0.0"
 
         def _info(self):
-            features = tfds.features.FeaturesDict({"id": tfds.features.Scalar("int32")})
+            features = tfds.features.FeaturesDict({"id": tfds.features.Scalar(tf.int32)})
             return tfds.core.DatasetInfo(builder=self, features=features, disable_shuffling=True)
 
         def _split_generators(self, _):

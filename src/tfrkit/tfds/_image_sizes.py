@@ -66,6 +66,8 @@ class ImageSizes:
 
 def _size(given: Any) -> tuple[int, int]:
     is_pair = isinstance(given, tuple | list) and len(given) == 2
-    if not is_pair or not all(isinstance(side, Integral) and 0 < side < 1 << 16 for side in given):
+    if not is_pair or not all(
+        isinstance(side, Integral) and 0 < int(side) < 1 << 16 for side in given
+    ):
         raise UsageError(f"image_size is (height, width), or a dict of them by key, not {given!r}")
     return int(given[0]), int(given[1])

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class _Run(NamedTuple):
-    index: StepIndex
+    steps: StepIndex
     rows: range
 
 
@@ -68,7 +68,7 @@ class StoredSplit:
         return restorer.episode(small | stored.frames, home, 4 * len(payload) + 50 * frames)
 
     def step_counts(self) -> NDArray[np.int64]:
-        counts = (run.index.episodes["steps"][run.rows] for run in self._runs)
+        counts = (run.steps.episodes["steps"][run.rows] for run in self._runs)
         return np.concatenate([np.zeros(0, np.int64), *counts])
 
     @cached_property
@@ -79,8 +79,8 @@ class StoredSplit:
         else:
             found = ordered_map(self._of_shard, reader.parts, threads=threads_for(reader.parts))
             runs = [run for each in found for run in each]
-        if all(run.index.is_plain for run in runs):  # Which saves finding the records again.
-            stretches = [Stretch(run.index, run.rows.start, len(run.rows)) for run in runs]
+        if all(run.steps.is_plain for run in runs):  # Which saves finding the records again.
+            stretches = [Stretch(run.steps, run.rows.start, len(run.rows)) for run in runs]
             self._records = IndexedRecords(reader, stretches=stretches)
         return runs
 

@@ -79,7 +79,8 @@ class BlockFeed:
         ]
         size = max(buffer // 2 // blocks.nbytes, 1)
         self._windows = [spans[first : first + size] for first in range(0, len(spans), size)]
-        self._number, self._taken = cursor[1:] if cursor else (0, 0)
+        self._number: int = cursor[1] if cursor else 0
+        self._taken: int = cursor[2] if cursor else 0
         self._order: NDArray[np.int64] | None = None
         self._loads: dict[int, Future[dict[Any, Any]]] = {}
 

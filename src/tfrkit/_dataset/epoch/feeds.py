@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tfrkit._dataset.epoch.permutation import Permutation
 from tfrkit._dataset.epoch.plan import Draw, Plan, overlaps
+from tfrkit._dataset.epoch.source import Source
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import UsageError
 from tfrkit._framing.parts import Part
@@ -178,7 +179,7 @@ class Indices:
 class Endless:
     """A source over and over, in a new order each time."""
 
-    def __init__(self, source: Any, plan: Plan, cursor: Cursor | None, buffer: int) -> None:
+    def __init__(self, source: Source, plan: Plan, cursor: Cursor | None, buffer: int) -> None:
         self._source, self._buffer = source, buffer
         self._start(replace(plan, cycle=cursor[0] if cursor else 0), cursor and cursor[1])
 

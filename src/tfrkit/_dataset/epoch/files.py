@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tfrkit._dataset.epoch.feeds import Cursor, Feed, Sequential, Shuffled, Span
 from tfrkit._dataset.epoch.plan import Plan, Settings, overlaps
+from tfrkit._dataset.epoch.source import Source
 from tfrkit._dataset.indexed import decoded, rows_of
 from tfrkit._dataset.reader import Reader
 from tfrkit._dataset.splitting import count_records
@@ -28,7 +29,7 @@ class UnknownLengthError(UsageError, TypeError):
     """`list` and loaders take a TypeError to mean that there is no length."""
 
 
-class Files:
+class Files(Source):
     is_buffered = True
 
     def __init__(self, reader: Reader, spec: Mapping[str, Any] | None, settings: Settings) -> None:
@@ -65,7 +66,6 @@ class Files:
             self._count(file)
 
     def quota(self, plan: Plan) -> int:
-        """The records of the whole rank."""
         if self._is_counted:
             return len(plan.of_rank(sum(self._counts.values())))
         return sum(map(len, self._of_rank(plan).values()))
@@ -85,9 +85,6 @@ class Files:
 
     def joined(self, pieces: Sequence[Chunk]) -> Chunk:
         return Chunk.join(list(pieces))
-
-    def prepared(self, chunk: Chunk) -> Chunk:
-        return chunk
 
     def items(self, chunk: Chunk) -> Iterable[Any]:
         if self._parser:

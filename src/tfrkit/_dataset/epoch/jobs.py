@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tfrkit._dataset.damage import BadImageError
 from tfrkit._dataset.epoch.mixing import Group, Position
 from tfrkit._dataset.epoch.plan import Settings
-from tfrkit._dataset.epoch.sources import Source
+from tfrkit._dataset.epoch.source import Source
 from tfrkit._errors import DataError
 
 # In the place of an item, or a whole batch, that was left out.

@@ -13,7 +13,7 @@ from tfrkit._dataset.epoch.files import Files
 from tfrkit._dataset.epoch.jobs import SKIPPED, decoded, jobs
 from tfrkit._dataset.epoch.mixing import Position, groups
 from tfrkit._dataset.epoch.plan import VERSION, Plan, Seat, Settings
-from tfrkit._dataset.epoch.sources import Source
+from tfrkit._dataset.epoch.source import Source
 from tfrkit._errors import UsageError
 from tfrkit._threads import ordered_map
 
@@ -73,7 +73,7 @@ class Pass:
         """A pass that goes on from where this one stands."""
         if self.version == 1 or self.seat:
             seat = replace(
-                seat, step=self.seat and self.seat.step
+                seat, step=self.seat.step if self.seat else None
             )  # The shares stay as they were dealt.
             check_same(asdict(self.seat or seat), asdict(seat))
         return Pass(

@@ -32,4 +32,4 @@ class Permutation:
             mixed = (right ^ key) * _MIXERS[0]
             mixed = (mixed ^ mixed >> _HALF) * _MIXERS[1] >> _HALF
             left, right = right, left ^ mixed & mask
-        return left << self._bits | right
+        return np.asarray(left << self._bits | right)

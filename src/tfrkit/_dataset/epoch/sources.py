@@ -1,4 +1,4 @@
-"""What an epoch is drawn from: files that are read in order, and sequences read by index."""
+"""Opens an epoch's sources. Those here are sequences, which are read by index."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tfrkit._dataset.epoch.feeds import Cursor, Feed, Indices
 from tfrkit._dataset.epoch.files import Files
 from tfrkit._dataset.epoch.given import Fetchable, Given, weighted
 from tfrkit._dataset.epoch.plan import Plan, Settings
+from tfrkit._dataset.epoch.source import Source
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import DataError, UsageError
@@ -24,10 +25,8 @@ _FETCH_SECONDS = 0.02
 _IMAGES_IN_JOB = 32
 
 
-class Indexed:
+class Indexed(Source):
     """A sequence that decodes its own items, which is shuffled as a whole."""
-
-    is_counted, is_buffered, job_size = True, False, 1 << 30
 
     def __init__(self, items: Fetchable) -> None:
         self._items = items
@@ -41,9 +40,6 @@ class Indexed:
 
     def joined(self, pieces: Sequence[Any]) -> Any:
         return np.concatenate(pieces)
-
-    def prepared(self, indices: NDArray[Any]) -> Any:
-        return indices
 
     def items(self, indices: Any) -> Iterable[Any]:
         """Decodes on demand. An item may be a number or a film, so time sets how many at once."""
@@ -59,12 +55,16 @@ class Indexed:
 class Drafted(Indexed):
     """One whose items are decoded on threads, and can be batched. A piece is indexed drafts."""
 
-    job_size = 1
+    _job_size = 1
 
     def __init__(self, items: Any) -> None:
         super().__init__(items)
         self._drafting: Drafting = items
         self.is_buffered = items._blocks() is not None
+
+    @property
+    def job_size(self) -> int:
+        return self._job_size
 
     def feed(self, plan: Plan, cursor: Cursor | None, buffer: int) -> Feed:
         blocks = self._drafting._blocks() if plan.version > 1 else None
@@ -109,12 +109,8 @@ class Drafted(Indexed):
     def _drafted(self, indices: list[int], loaded: Any) -> list[tuple[int, Any]]:
         drafts = list(self._drafting._drafts(indices, loaded)) if indices else []
         if drafts:
-            self.job_size = max(_IMAGES_IN_JOB // self._drafting._work(drafts[0]), 1)
+            self._job_size = max(_IMAGES_IN_JOB // self._drafting._work(drafts[0]), 1)
         return list(zip(indices, drafts, strict=True))
-
-
-# Only some can be batched, or can meet a bad image.
-Source = Any
 
 
 def open_sources(
