@@ -122,7 +122,8 @@ def _listed(table: File, tree: _Tree, prefix: str, passed: list[str]) -> list[Li
     unlisted = files.keys() - {table.name}
     for number, (names, payload) in enumerate(row for run in reader.decode(rows) for row in run):
         if names is None or len(names) != 1:
-            raise DataError(f"it does not name one image in {FILE_NAME!r}", table.path, number)
+            cause = f"it does not name one image in a column called exactly {FILE_NAME!r}"
+            raise DataError(cause, table.path, number)
         name = names[0].decode(errors="replace") if isinstance(names[0], bytes) else str(names[0])
         if name not in files:
             name = posixpath.normpath(name.replace("\\", "/"))
