@@ -19,6 +19,7 @@ from tfrkit._framing.sink import RecordSink
 from tfrkit._storage.base import Folder, StorageOptions, split_name, storage_error
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import Paths, Shard, listed
+from tfrkit._storage.made import MadeFile
 from tfrkit._storage.names import parse_shard_set
 from tfrkit._storage.outputs import Output, OutputFolder
 from tfrkit._tools.copying import check_copying, copy_in_order
@@ -63,6 +64,9 @@ def repair(
     given = listed(paths)
     is_stream = _names_a_stream(out)
     reader = open_reader(given, options, every_split=not is_stream)
+    if made := [file.path for file in reader.inputs.files if isinstance(file, MadeFile)]:
+        advice = "`tfr convert --skip-damaged` saves the intact ones."
+        raise UsageError(f"{made[0]}: only stored records can be repaired. {advice}")
     if reader.inputs.missing:  # The copy would pass for the whole.
         raise storage_error(reader.inputs.missing[0], "this shard is missing")
     mirrors = not is_stream and _needs_folder(given, out, reader)

@@ -19,7 +19,7 @@ Draft: TypeAlias = dict[Path, Feature]
 
 
 def work_of(draft: Draft) -> int:
-    return sum(each._values.flat.size for each in draft.values() if isinstance(each, Encoded)) or 1
+    return sum(each.values.flat.size for each in draft.values() if isinstance(each, Encoded)) or 1
 
 
 def in_jobs(drafts: Iterable[Draft], elements: int) -> Iterator[list[Draft]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -71,84 +71,60 @@ class Form:
         return self.decoder is None and self.leaf.encoding == "image"
 
 
-@dataclass(slots=True, repr=False, eq=False)
+@dataclass(slots=True, eq=False)
 class Encoded:
-    """Undecoded images. They can be indexed and sliced in time; `np.asarray` decodes them."""
+    """It can be cut in time as `Values` can."""
 
-    _form: Form
+    form: Form
     # Each element is its bytes, or their number for `Home.read`.
-    _values: Values
-    _home: Home
-
-    def __repr__(self) -> str:
-        return f"<undecoded {self._form.leaf.key} {shape_text(self.shape)}>"
-
-    @property
-    def shape(self) -> tuple[int | None, ...]:
-        outer = (len(self), *[None] * len(self._values.splits)) if self._values.splits else ()
-        inner = self._form.shape or self._form.leaf.shape
-        return (*outer, *self._values.flat.shape[bool(outer) :], *inner)
+    values: Values
+    home: Home
 
     def __len__(self) -> int:
-        return len(self._values)
-
-    def __iter__(self) -> Iterator[Encoded]:
-        return map(self.row, range(len(self)))
-
-    def __getitem__(self, index: Any) -> Encoded:
-        if not self._values.flat.ndim or isinstance(index, tuple):
-            raise IndexError("undecoded images are indexed in time only: np.asarray decodes them")
-        rows = np.arange(len(self))[index]
-        return self.take(rows) if rows.ndim else self.row(int(rows))
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.decoded({}).plain(), dtype)
-
-    def __tfrkit_encoded__(self) -> Any:
-        return self._stored().plain()
+        return len(self.values)
 
     def take(self, rows: NDArray[np.int64]) -> Encoded:
-        return Encoded(self._form, self._values.take(rows), self._home)
+        return Encoded(self.form, self.values.take(rows), self.home)
 
     def row(self, index: int) -> Encoded:
-        return Encoded(self._form, self._values.row(index), self._home)
+        return Encoded(self.form, self.values.row(index), self.home)
 
     def decoded(self, known: Decoded) -> Values:
         """One array, unless the elements differ in shape."""
-        form, flat = self._form, self._values.flat
+        form, flat = self.form, self.values.flat
         if form.stays_bytes:
-            return self._stored()
+            return self.stored()
         if (out := self.room()) is not None:
             self.decode_into(out, known)
-            return Values(out, self._values.splits)
+            return Values(out, self.values.splits)
         arrays = [self._element(element, known) for element in flat.flat]
         if len({array.shape for array in arrays}) > 1:
             return Values(
-                objects((array.copy() for array in arrays), flat.shape), self._values.splits
+                objects((array.copy() for array in arrays), flat.shape), self.values.splits
             )
         inner = arrays[0].shape if arrays else tuple(size or 0 for size in form.leaf.shape)
         stacked = np.array(arrays, numpy_dtype(form.leaf.dtype)).reshape(flat.shape + inner)
-        return Values(stacked, self._values.splits)
+        return Values(stacked, self.values.splits)
 
     def room(self, *outer: int) -> NDArray[Any] | None:
         """An array for `decode_into`, if the shape is known."""
-        form = self._form
-        if form.shape is None or (outer and self._values.splits):
+        form = self.form
+        if form.shape is None or (outer and self.values.splits):
             return None
         try:
-            return np.empty((*outer, *self._values.flat.shape, *form.shape), form.leaf.dtype)
+            return np.empty((*outer, *self.values.flat.shape, *form.shape), form.leaf.dtype)
         except (MemoryError, ValueError):
             return None  # Decoding one image tells whether the declared shape is true.
 
     def fits(self, out: NDArray[Any]) -> bool:
-        shape = (*self._values.flat.shape, *(self._form.shape or [-1]))
-        return out.shape == shape and out.dtype == self._form.leaf.dtype and not self._values.splits
+        shape = (*self.values.flat.shape, *(self.form.shape or [-1]))
+        return out.shape == shape and out.dtype == self.form.leaf.dtype and not self.values.splits
 
     def decode_into(self, out: NDArray[Any], known: Decoded) -> None:
-        assert self._form.shape
-        flat, last, filled = self._values.flat, None, out
+        assert self.form.shape
+        flat, last, filled = self.values.flat, None, out
         for element, target in zip(
-            flat.flat, out.reshape(flat.size, *self._form.shape), strict=True
+            flat.flat, out.reshape(flat.size, *self.form.shape), strict=True
         ):
             # An absent camera is one frame many times over.
             pixels = filled if element == last else self._element(element, known, target)
@@ -157,34 +133,34 @@ class Encoded:
             last, filled = element, target
 
     def decode_ahead(self, known: Decoded) -> None:
-        for element in () if self._form.stays_bytes else self._values.flat.flat:
+        for element in () if self.form.stays_bytes else self.values.flat.flat:
             self._element(element, known)
 
-    def _stored(self) -> Values:
-        flat = self._values.flat
-        return Values(objects(map(self._bytes, flat.flat), flat.shape), self._values.splits)
+    def stored(self) -> Values:
+        flat = self.values.flat
+        return Values(objects(map(self._bytes, flat.flat), flat.shape), self.values.splits)
 
     def _bytes(self, element: Any) -> Any:
         if isinstance(element, tuple):  # A stored shape, and the value.
             return element[0], self._bytes(element[1])
-        read = self._home.read
-        return read(self._form.key, element) if read and isinstance(element, int) else element
+        read = self.home.read
+        return read(self.form.key, element) if read and isinstance(element, int) else element
 
     def _element(
         self, element: Any, known: Decoded, out: NDArray[Any] | None = None
     ) -> NDArray[Any]:
-        form, name = self._form, (id(self._home), id(self._form), id(element))
+        form, name = self.form, (id(self.home), id(self.form), id(element))
         if name not in known:
             try:
                 known[name] = self._decode(self._bytes(element), out)
             except (BadImage, MisfitError) as error:
-                raise self._home.error(form.leaf.key, error) from error
+                raise self.home.error(form.leaf.key, error) from error
         return known[name]
 
     def _decode(self, data: Any, out: NDArray[Any] | None) -> NDArray[Any]:
-        decoder, declared = self._form.decoder, self._form.leaf.shape
+        decoder, declared = self.form.decoder, self.form.leaf.shape
         if decoder is None:
-            return decoded_tensor(self._form.leaf, data)
+            return decoded_tensor(self.form.leaf, data)
         try:
             if out is not None:
                 decoder.decode_into(data, out)

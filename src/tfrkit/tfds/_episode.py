@@ -10,7 +10,8 @@ import numpy as np
 
 from tfrkit._parse.ragged import Ragged
 from tfrkit.tfds._encoded import Encoded, Home
-from tfrkit.tfds._values import Values, objects
+from tfrkit.tfds._frames import Frames, unwrapped
+from tfrkit.tfds._values import Values
 
 Item: TypeAlias = dict[str, Any]
 Path: TypeAlias = tuple[str, ...]
@@ -72,17 +73,20 @@ def flattened(
 
 def _given(feature: Feature) -> Any:
     if isinstance(feature, Encoded):
-        return feature if feature._form.leaf.encoding == "image" else feature.decoded({}).plain()
+        return (
+            Frames(feature)
+            if feature.form.leaf.encoding == "image"
+            else feature.decoded({}).plain()
+        )
     return feature.plain()
 
 
 def _feature(value: Any) -> Feature:
-    if isinstance(value, Encoded):
-        return value
     if value is None or isinstance(value, Mapping):
         return Unshaped(None if value is None else {})
-    if isinstance(value, list | tuple) and value and isinstance(value[0], Encoded):
-        return _joined(value)
+    is_list = isinstance(value, list | tuple) and len(value) > 0
+    if all(isinstance(each, Frames) for each in (value if is_list else [value])):
+        return unwrapped(value)
     splits = []
     while isinstance(value, Ragged):
         splits.append(value.row_splits)
@@ -90,16 +94,3 @@ def _feature(value: Any) -> Feature:
     array = np.asarray(value)
     # NumPy's own strings would drop the zeros at their ends.
     return Values(np.array(value, object) if array.dtype.kind in "SU" else array, tuple(splits))
-
-
-def _joined(frames: Any) -> Feature:
-    """A list of single frames stays undecoded if they are of one feature."""
-    form, home = frames[0]._form, frames[0]._home
-    if any(
-        each._form is not form or each._home is not home or each._values.flat.ndim
-        for each in frames
-    ):
-        return Values(np.asarray(frames))
-    return Encoded(
-        form, Values(objects((each._values.flat[()] for each in frames), (len(frames),))), home
-    )

@@ -49,8 +49,8 @@ class ImageSizes:
     def applied(self, episode: Episode) -> Episode:
         features = episode.features
         for path, feature in features.items():
-            if isinstance(feature, Encoded) and feature._form.decoder:
-                old, key = feature._form, "/".join(path)
+            if isinstance(feature, Encoded) and feature.form.decoder:
+                old, key = feature.form, "/".join(path)
                 if (path, old.key) not in self._forms:
                     self._unseen = [each for each in self._unseen if not matches(each, key)]
                     size = self.of(key, old.leaf.key)
@@ -58,7 +58,7 @@ class ImageSizes:
                         old.leaf, old.key, decode=True, size=size
                     )
                 if form := self._forms[path, old.key]:
-                    features[path] = Encoded(form, feature._values, feature._home)
+                    features[path] = Encoded(form, feature.values, feature.home)
         if self._unseen:
             raise UsageError(f"image_size names {self._unseen[0]!r}, which matches no image.")
         return episode

@@ -63,7 +63,7 @@ def _rows(episodes: Episodes, key: str) -> Iterator[NDArray[Any]]:
                 f"there is no feature {key!r}: give its whole key, such as 'steps/action'."
             )
         path, feature = named[key]
-        if isinstance(feature, Encoded) and feature._form.leaf.encoding != "image":
+        if isinstance(feature, Encoded) and feature.form.leaf.encoding != "image":
             feature = feature.decoded({})
         if not isinstance(feature, Values) or feature.splits or feature.flat.dtype.kind in "Oc":
             raise UsageError(f"{key!r} is not an array of real numbers, so it has no statistics.")
