@@ -8,7 +8,6 @@ from types import ModuleType
 from typing import Any
 
 _MOVED = {
-    "tfrkit._framing.array_record": "tfrkit._framing.containers.array_record",
     "tfrkit._schema.parse": "tfrkit._parse.parser",
     "tfrkit._schema.ragged": "tfrkit._parse.ragged",
     "tfrkit._schema.spec": "tfrkit._parse.spec",

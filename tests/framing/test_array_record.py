@@ -6,7 +6,7 @@ import fsspec
 import pytest
 
 import tfrkit
-from tfrkit._framing.containers.array_record import ArrayRecordFile
+from tfrkit._framing.array_record import ArrayRecordFile
 from tfrkit._native import Chunk
 from tfrkit._storage.files import locate_file
 

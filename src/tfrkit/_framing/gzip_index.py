@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfrkit._errors import DataError, Fault
-from tfrkit._framing.codecs.deflate import GzipEntry
+from tfrkit._framing.codecs.gzip_entry import GzipEntry
 from tfrkit._framing.extent import Bounds
 from tfrkit._framing.index_files import STALE_ADVICE, StaleError, warn_stale
 from tfrkit._framing.parts import Framing, Meter, Part

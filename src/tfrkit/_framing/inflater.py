@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from tfrkit._framing.codecs import CODECS
 from tfrkit._framing.codecs.base import INPUT_BYTES, TRIAL_BYTES, Codec, MemberError, StreamCodec
-from tfrkit._framing.codecs.deflate import GzipEntry
 from tfrkit._framing.foreign import known_format
 from tfrkit._framing.frame import HEADER_BYTES
 from tfrkit._framing.resync import mended_size
@@ -54,13 +53,16 @@ def _behind_damage(window: Window) -> Codec | None:
 
 
 class Inflater:
-    """The uncompressed bytes of `packed`. Damage ends them early and sets `failure`."""
+    """The uncompressed bytes of `packed`. Damage ends them early and sets `failure`.
+
+    A `codec` that is not in the table is an entry into the first member.
+    """
 
     def __init__(self, packed: Window, file: File, codec: Codec) -> None:
         self.failure: str | None = None
         self._used_to = 0
         self._packed, self._file, self._codec = packed, file, CODECS[codec.name]
-        self._pieces = self._inflate(codec if isinstance(codec, GzipEntry) else None)
+        self._pieces = self._inflate(None if codec is self._codec else codec)
         self._piece = memoryview(b"")
 
     def readinto(self, buffer: memoryview, /) -> int:

@@ -12,7 +12,7 @@ from tfrkit._native import Chunk
 from tfrkit._progress import Task
 
 if TYPE_CHECKING:
-    from tfrkit._framing.codecs.deflate import GzipEntry
+    from tfrkit._framing.codecs.gzip_entry import GzipEntry
     from tfrkit._storage.base import StorageOptions
     from tfrkit._storage.inputs import Shard
 
