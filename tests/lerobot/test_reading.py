@@ -87,6 +87,14 @@ def test_names_that_clash_keep_their_dots(old):
     assert steps["observation"]["images"]["front"].shape == (7, 64, 64, 3)
 
 
+def test_column_called_task_is_not_the_task(old):
+    feature = {"task": {"dtype": "string", "shape": [1]}}
+    edit_json(old / "meta/info.json", lambda info: info["features"].update(feature))
+    edit_table(old / FIRST_ROWS, lambda table: table.append_column("task", [["own"] * 7]))
+    steps = tfds.open(old)[0]["steps"]
+    assert (steps["task"][0], steps["language_instruction"][0]) == (b"own", b"reach 0")
+
+
 def test_image_shape_may_have_its_channels_first(old):
     first = {"shape": [3, 64, 304], "names": ["channels", "height", "width"]}
     edit_json(old / "meta/info.json", lambda info: info["features"][robot.WIDE].update(first))
@@ -219,3 +227,10 @@ def test_episode_never_takes_the_frames_of_the_next(new):
     edit_table(new / "meta/episodes/chunk-000/file-000.parquet", ends)
     with pytest.raises(DataError, match="episode 0: its steps go past its part"):
         list(tfds.open(new))
+
+
+def test_stored_folder_with_the_first_form_of_tfds_json_opens_whole():
+    dataset = tfds.open(robot.FOLDERS.parents[1] / "stored/2/lerobot")
+    assert dataset.class_names == {"steps/grip": ["open", "shut"]}
+    assert dataset[0]["place"] == b"bench"
+    assert dataset[0]["steps"]["words"].tolist() == [[b"a", b"b"], [b"c", b"d"]]

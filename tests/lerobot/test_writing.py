@@ -234,6 +234,36 @@ def test_full_files_are_followed_by_new_ones(tmp_path, monkeypatch):
         assert robot.distance(item["steps"]["camera"], steps["camera"]).max() < 5
 
 
+@pytest.mark.parametrize("fps", [1, 12.5, 29.97, 240])
+def test_joined_frames_keep_time_at_any_rate(av, tmp_path, fps):
+    episodes = [{"eye": robot.frames(n, n + 1, 64, 64)} for n in range(3)]
+    tfrkit.convert(written(tmp_path / "in", *episodes), tmp_path / "out", to="lerobot", fps=fps)
+    times, _ = frames_of(av, tmp_path / "out", "eye")
+    np.testing.assert_allclose(times, np.arange(6) / fps, rtol=0, atol=1e-6)
+    assert info_of(tmp_path / "out")["fps"] == fps
+
+
+def test_stopped_job_goes_on_to_the_same_folder(tmp_path, monkeypatch):
+    source, write, units = robot.write_unusual(tmp_path / "in"), LeRobotTarget.write, []
+    tfrkit.convert(source, tmp_path / "whole", to="lerobot", fps=10)
+
+    def stopping(*arguments):
+        units.append(None)
+        if len(units) == 3:
+            raise KeyboardInterrupt
+        return write(*arguments)
+
+    monkeypatch.setattr(LeRobotTarget, "unit_bytes", 1)
+    monkeypatch.setattr(LeRobotTarget, "write", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        tfrkit.convert(source, tmp_path / "out", to="lerobot", fps=10)
+    with pytest.warns(UserWarning, match="going on from an unfinished run"):
+        tfrkit.convert(source, tmp_path / "out", to="lerobot", fps=10)
+    assert names_in(tmp_path / "out") == names_in(tmp_path / "whole")
+    for name in names_in(tmp_path / "out"):
+        assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
 def test_splits_become_ranges_and_come_back(tmp_path):
     written(tmp_path / "in", {"x": [1]}, {"x": [2]})
     written(tmp_path / "in", {"x": [3]}, split="val")

@@ -58,6 +58,7 @@ class Declaring:
         self._start = Declaration(make_node("FeaturesDict", features={"steps": steps}))
         self._steps: Path = ("steps",)
         self._paths: dict[str, Path] = {}
+        self._task: Path | None = None
         self._wants_task = origin is None or any(metadata.tasks.values())
         self._root = self._start.root
         if origin is not None:
@@ -68,16 +69,16 @@ class Declaring:
         # Shorter names first, so that `action` keeps its place beside `action.gripper`.
         for name in sorted(features.keys() - restored, key=lambda name: (name.count("."), name)):
             self._paths[name] = self._add(_paths_for(name, features[name]), self._node(name))
-        if self._wants_task and "task" not in self._paths:
+        if self._wants_task and self._task is None:
             wanted = [("language_instruction",), ("task",)]
-            self._paths["task"] = self._add(wanted, make_node("Text"))
+            self._task = self._add(wanted, make_node("Text"))
         flags = tuple(name for name in FLAGS if self._is_free((*self._steps, name)))
         for name in flags:
             self._add([(name,)], make_node("Tensor", (), dtype="bool", encoding="none"))
         declaration = replace(self._start, root=self._root)
         leaves = {leaf.path: leaf for leaf in declaration.leaves}
         columns = {name: self._column(name, leaves[path]) for name, path in self._paths.items()}
-        task = columns.pop("task", None)
+        task = self._column("", leaves[self._task]) if self._task else None
         files = {**declaration.side_files, TFDS_METADATA: self._tfds_metadata(columns, restored)}
         declaration = replace(declaration, side_files=files)
         return Rlds(declaration, self._steps, tuple(columns.values()), task, flags)
@@ -95,7 +96,7 @@ class Declaring:
             if now and (now.dtype, list(now.shape)) == (then["dtype"], then["shape"]):
                 self._paths[name] = leaves.pop(then["key"]).path
         if origin["task"] is not None:
-            self._paths["task"] = leaves.pop(origin["task"]).path
+            self._task = leaves.pop(origin["task"]).path
         for leaf in leaves.values():
             if not leaf.is_empty_dict:
                 self._root = _with(self._root, leaf.path, None)

@@ -15,7 +15,6 @@ from tfrkit._tools.convert.folders import FolderTarget, Request
 from tfrkit._tools.convert.work import Finished, UnitFiles
 from tfrkit.tfds._episode import Episode
 from tfrkit.tfds._restoring import Restorer
-from tfrkit.tfds._stored import StoredSplit
 
 _WRITERS = {"lerobot": V3Assembler, "lerobot-v2.1": V2Assembler}
 _SUBFOLDERS = ("data", "videos", "meta", "images")
@@ -47,5 +46,10 @@ class LeRobotTarget(FolderTarget):
         return self.request.install(files.locations | kept, last=INFO, replacing=_SUBFOLDERS)
 
     def _episodes(self, reader: Reader) -> Iterator[Episode]:
+        """Reading ahead would only hold memory, since encoding is so much slower."""
         restorer = Restorer(self.request.declared(), None, decode=False)
-        return StoredSplit(reader, restorer).in_order(restorer)
+        for chunk in reader.chunks():
+            results, error = reader.decoding.attempt(lambda _, good: restorer.rows(good), chunk)
+            yield from restorer.episodes(chunk, results[0] if results else ())
+            if error:
+                raise error
