@@ -18,6 +18,7 @@ from tfrkit._cli.options import (
     reading_options,
     schema_option,
     skip_option,
+    table_option,
 )
 
 FORMATS = (
@@ -31,6 +32,7 @@ FORMATS = (
 @click.option("--to", type=click.Choice(FORMATS), help="The format, if OUT's suffix does not say.")
 @click.option("--name", metavar="NAME", help="The name of a dataset that is written as a folder.")
 @click.option("--fps", type=float, metavar="RATE", help="Steps a second, for LeRobot.")
+@table_option
 @compression_option
 @schema_option
 @skip_option

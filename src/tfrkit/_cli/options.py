@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from tfrkit._dataset.named_tables import RECORDS, TABLES
 from tfrkit._framing.containers import CONTAINER_CHOICES
 from tfrkit._records.recognition import TYPES
 
@@ -21,12 +22,14 @@ _READING_FLAGS = (
         "--record",
         default="auto",
         metavar="TYPE",
-        help=f"{', '.join(_TYPES)}, or a message's full name with --proto.",
+        help=f"{', '.join(_TYPES)}, or a message's name with --proto.",
         shell_complete=lambda _, __, start: [name for name in _TYPES if name.startswith(start)],
     ),
     click.option(
         "--select", multiple=True, metavar="NAME", help="Only this feature or glob; may repeat."
     ),
+    click.option("--exclude", multiple=True, metavar="NAME", help="Not this one; may repeat."),
+    click.option("--with-source", is_flag=True, help="Add _file, _record and key=value folders."),
     click.option("--split", metavar="SPLIT", help="A TFDS folder's split, such as 'train[:10%]'."),
     click.option("--proto", type=click.Path(), help="A .proto file or descriptor set, for -r."),
     click.option(
@@ -55,9 +58,9 @@ def reading_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        same = ("record", "split", "proto", "container", "max_damaged", "index_dir")
+        same = ("record", "split", "proto", "container", "max_damaged", "index_dir", "with_source")
         reading = {name: given.pop(name) for name in same}
-        reading["select"] = given.pop("select") or None
+        reading |= {name: given.pop(name) or None for name in ("select", "exclude")}
         reading["on_damage"] = "skip" if given.pop("skip_damaged") else "raise"
         command(reading=reading, **given)
 
@@ -80,6 +83,13 @@ number_option = click.option(
 )
 skip_option = click.option(
     "--skip", type=click.IntRange(0), default=0, metavar="N", help="Start after N records."
+)
+table_option = click.option(
+    "--table",
+    type=click.Choice(list(TABLES)),
+    default=RECORDS,
+    metavar="NAME",
+    help=f"What a row is: {', '.join(TABLES)}.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 force_option = click.option("--force", is_flag=True, help="Replace an output that exists.")

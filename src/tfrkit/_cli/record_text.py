@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfrkit._cli.layout import one_line
+from tfrkit._cli.summing_up import SummedUp, leaves
 from tfrkit._content import waymo
 from tfrkit._content.description import as_text, judge, size_text
+from tfrkit._errors import counted
 from tfrkit._records.base import FeatureType, RecordType, Row
 from tfrkit._records.type_names import type_name
 
@@ -22,6 +26,9 @@ _ITEMS = (20, 4, 2)
 _EDGES = (3, 2, 1)
 _TEXT_CHARACTERS = 200
 _BINARY_BYTES = 32
+# A message with more values has its lists of messages summed up.
+_MOST_LEAVES = 120
+_SUMMED_UP_ITEMS = 8
 
 
 def record_lines(
@@ -30,7 +37,7 @@ def record_lines(
     beside: Row = {}
     lists: Row = {}
     if not isinstance(record_type, FeatureType):
-        features = list(_leaves("", row))
+        features = _message_features(row, record_type, full=full)
     else:
         beside = row["context"] if record_type.sequence else row
         lists = row["feature_lists"] if record_type.sequence else {}
@@ -38,6 +45,9 @@ def record_lines(
     true_shapes = _true_shapes(beside, declared)
     for name, values in features:
         yield f"Feature: {one_line(name)}"
+        if isinstance(values, SummedUp):
+            yield from (*_summed_up_lines(values), "")
+            continue
         shape = _shape(values)
         types = set() if lists.get(name) is values and not values else _types(values)
         yield f" - Value: {_Values(beside, name, len(shape), full).text(values)}"
@@ -48,29 +58,33 @@ def record_lines(
         yield ""
 
 
+def _message_features(row: Row, record_type: RecordType, *, full: bool) -> list[tuple[str, Any]]:
+    features = list(islice(leaves("", row), None if full else _MOST_LEAVES + 1))
+    if full or len(features) <= _MOST_LEAVES:
+        return features
+    from tfrkit._tools.contents import contents_of
+
+    return list(leaves("", contents_of(row, record_type, None).features, sums_up=True))
+
+
+def _summed_up_lines(summed: SummedUp) -> Iterator[str]:
+    yield f" - Value: <{counted(summed.length, 'message')}, summed up by path; --full prints each>"
+    for path, column in summed.columns.items():
+        inner = _shape(column.values)[1:]
+        shape = (*_common(column.outer_shapes), *inner)
+        types = ", ".join(sorted(_types(column.values))) or "none"
+        sizes = shape[: len(shape) - len(inner)]
+        is_whole = None not in sizes and math.prod(filter(None, sizes)) == len(column.values)
+        count = "" if is_whole else f", {len(column.values):,} set"
+        levels = 3 if inner else 1 if len(column.values) <= _SUMMED_UP_ITEMS else 2
+        values = _Values({}, path, levels, full=False).text(column.values)
+        yield f" - {one_line(path)}: {types} {shape}{count}: {values}"
+
+
 def _true_shapes(row: Row, declared: Declared | None) -> dict[str, str]:
     if shapes := declared and declared.true_shapes(row):
         return {name: f"{shape} {dtype}" for name, (shape, dtype) in shapes.items()}
     return {name: str(shape) for name, shape in waymo.true_shapes(row).items()}
-
-
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """A message's values under their paths, such as `examples/0/label`.
-
-    An empty list or map is left out, since a message cannot tell it from one that is not set.
-    """
-    members: list[tuple[Any, Any]]
-    if isinstance(value, Mapping):
-        members = sorted(value.items())
-    elif isinstance(value, list) and (
-        not value or any(isinstance(item, Mapping) for item in value)
-    ):
-        members = list(enumerate(value))
-    else:
-        yield name, value
-        return
-    for key, member in members:
-        yield from _leaves(f"{name}/{key}" if name else str(key), member)
 
 
 def _is_list(value: Any) -> bool:
@@ -83,8 +97,11 @@ def _shape(value: Any) -> tuple[int | None, ...]:
         return tuple(value.shape)
     if not _is_list(value):
         return (0,) if value is None else ()
-    inner = zip(*set(map(_shape, value)), strict=False)
-    return len(value), *(sizes[0] if len(set(sizes)) == 1 else None for sizes in inner)
+    return len(value), *_common(set(map(_shape, value)))
+
+
+def _common(shapes: Iterable[tuple[int | None, ...]]) -> list[int | None]:
+    return [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes, strict=False)]
 
 
 def _types(value: Any) -> set[str]:

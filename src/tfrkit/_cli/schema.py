@@ -11,6 +11,7 @@ import click
 
 from tfrkit._cli.file_layouts import layout_lines
 from tfrkit._cli.layout import encoded, heading, one_line, sample_note, table, write_json
+from tfrkit._cli.log_tags import run_lines, with_runs
 from tfrkit._cli.options import inputs_argument, json_option, number_option, reading_options
 from tfrkit._cli.terminal import say, write
 from tfrkit._dataset.inference import infer_schema
@@ -19,7 +20,7 @@ from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import UsageError, counted
 from tfrkit._framing.origin import FileLayout
 from tfrkit._records.base import FeatureType, RecordType
-from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text
+from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text, true_shapes
 from tfrkit._schema.schema_file import schema_to_json
 from tfrkit._schema.survey import Survey
 
@@ -48,6 +49,7 @@ def command(
         raise UsageError("give --json or --tf, not both.")
     reader = open_reader(paths, Options(**reading), every_split=True).window(0, number)
     declared = declared_by(reader.inputs)
+    reader, runs = with_runs(reader)
     schema = infer_schema(reader, survey := Survey())
     files = list(map(FileLayout.of, reader.decoding.origins.values()))
     if schema.sampled:
@@ -57,12 +59,19 @@ def command(
         refuse_mixed(schema)
     elif as_json:
         document = schema_to_json(schema) | {"files": list(map(asdict, files))}
+        if shapes := true_shapes(schema):
+            document["true_shapes"] = shapes
+        if runs is not None:
+            document["runs"] = {
+                run: {tag: asdict(tags[tag]) for tag in tags} for run, tags in runs.items()
+            }
         write_json(document | ({"tfds": declared.to_json()} if declared else {}))
     else:
         tree = [*declared.tree_lines(), ""] if declared else []
         advice = _decoder_lines(schema, reader.decoding.record_type, survey.first_records)
         layouts = ["", *lines] if (lines := list(layout_lines(files))) else []
-        write(encoded([*tree, *_lines(schema), *layouts, *advice]))
+        tags = [] if runs is None else run_lines(runs)
+        write(encoded([*tree, *_lines(schema), *tags, *layouts, *advice]))
 
 
 def declared_by(inputs: Inputs) -> Declared | None:
@@ -93,8 +102,11 @@ def _lines(schema: Schema) -> Iterator[str]:
         yield from table([("column", "type"), *zip(schema.columns, types, strict=True)], "<<")
     for title, features in (("feature", schema.features), ("feature list", schema.feature_lists)):
         if features:
+            is_list = features is schema.feature_lists
             yield ""
-            yield from _table(title, features, has_steps=features is schema.feature_lists)
+            yield from _table(
+                title, features, {} if is_list else true_shapes(schema), has_steps=is_list
+            )
     for name, feature in _conflicts(schema):
         yield ""
         yield f"Conflict: {one_line(name)} holds several kinds."
@@ -119,9 +131,27 @@ def _conflicts(schema: Schema) -> list[tuple[str, FeatureSchema]]:
     return [(name, feature) for name, feature in features if feature.kind == "mixed"]
 
 
-def _table(title: str, features: Mapping[str, FeatureSchema], *, has_steps: bool) -> list[str]:
+def _table(
+    title: str,
+    features: Mapping[str, FeatureSchema],
+    shapes: Mapping[str, tuple[int, ...]],
+    *,
+    has_steps: bool,
+) -> list[str]:
     steps = ["steps"] * has_steps
-    rows = [[title, "kind", "present", *steps, "no kind", "empty", "length", "content"]]
+    rows = [
+        [
+            title,
+            "kind",
+            "present",
+            *steps,
+            "no kind",
+            "empty",
+            "length",
+            "content",
+            "true shape" * bool(shapes),
+        ]
+    ]
     for name, feature in features.items():
         rows.append(
             [
@@ -133,6 +163,7 @@ def _table(title: str, features: Mapping[str, FeatureSchema], *, has_steps: bool
                 f"{feature.empty:,}",
                 span_text(feature.min_length, feature.max_length) or "-",
                 feature.content or "",
+                str(shapes.get(name, "")),
             ]
         )
-    return table(rows, "<<" + ">" * (4 + has_steps) + "<")
+    return table(rows, "<<" + ">" * (4 + has_steps) + "<<")

@@ -35,7 +35,7 @@ def command(
     """
     from tfrkit._cli.record_text import record_lines
 
-    reader = open_reader(paths, Options(**reading))
+    reader = open_reader(paths, Options(**reading, prefers_names=True))
     with Output(output, overwrite=force, inputs=reader.inputs.files) as saved:
         row = _row(reader, index)
         if not row:

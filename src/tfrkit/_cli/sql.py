@@ -30,7 +30,7 @@ _MOST_CHARACTERS = 60
 def command(
     query: str, paths: list[str], reading: dict[str, Any], as_json: bool, schema: str | None
 ) -> None:
-    """Run a DuckDB query over the table `records`.
+    """Run a DuckDB query over the table `records`, or `scalars`, `hparams` or `steps`.
 
     Example: tfr sql 'SELECT payment, avg(fare) FROM records GROUP BY ALL' rides.tfrecord
     """

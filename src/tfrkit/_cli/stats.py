@@ -5,14 +5,21 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tfrkit._cli.layout import encoded, heading, one_line, sample_note, write_json
-from tfrkit._cli.options import inputs_argument, json_option, number_option, reading_options
+from tfrkit._cli.options import (
+    inputs_argument,
+    json_option,
+    number_option,
+    reading_options,
+    table_option,
+)
 from tfrkit._cli.terminal import say, write
+from tfrkit._dataset.named_tables import RECORDS, open_table
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import counted
@@ -27,17 +34,26 @@ _VALUE_WIDTH = 24
 
 @click.command("stats")
 @json_option
+@table_option
 @number_option
 @reading_options
 @inputs_argument
-def command(paths: list[str], reading: dict[str, Any], as_json: bool, number: int | None) -> None:
+def command(
+    paths: list[str], reading: dict[str, Any], as_json: bool, table: str, number: int | None
+) -> None:
     """Print value statistics for every feature.
 
     Example: tfr stats --select 'fare*' train.tfrecord
     """
-    from tfrkit._dataset.statistics import gather_stats
+    from tfrkit._dataset.statistics import gather_stats, table_stats
 
-    stats = gather_stats(open_reader(paths, Options(**reading)).window(0, number))
+    reader = open_reader(paths, Options(**reading))
+    if table == RECORDS:
+        stats = gather_stats(reader.window(0, number))
+    else:
+        reader.make_replayable()
+        stats = table_stats(reader, table, open_table(reader, table).head(number), sampled=False)
+        stats = replace(stats, sampled=stats.records == number)
     if stats.sampled:
         say(sample_note(stats.records))
     if as_json:
@@ -52,7 +68,7 @@ def _lines(stats: Stats) -> Iterator[str]:
     parts = [stats.record_sizes, *features, *(feature.sizes for feature in features)]
     if any(part and part.approximate for part in parts):
         yield "~ marks what is approximate."
-    if stats.records:
+    if stats.record_sizes.count:
         yield from _block("Record sizes in bytes", _spread_rows(stats.record_sizes))
     unset = 0
     for note, group in (("", stats.features), (" feature list", stats.feature_lists)):

@@ -1,4 +1,4 @@
-"""The true shapes of the features of a Waymo Open Motion record, which are stored flat."""
+"""What Waymo's records do not say: the shapes of Motion's flat features, and whose a picture is."""
 
 from __future__ import annotations
 
@@ -25,17 +25,31 @@ _SHAPES: dict[str, tuple[int, ...]] = {
 
 
 def true_shapes(row: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
-    """Empty unless the row holds agents' states as Waymo does. A misfit is left out."""
-    fitted = {name: _fit(name, values) for name, values in row.items()}
+    return shapes_by_length(
+        {name: len(values) for name, values in row.items() if values is not None}
+    )
+
+
+def shapes_by_length(lengths: Mapping[str, int]) -> dict[str, tuple[int, ...]]:
+    """Empty unless the features hold agents' states as Waymo's do. A misfit is left out."""
+    if not any(name.startswith("state/") for name in lengths):
+        return {}
+    fitted = {name: _fit(name, length) for name, length in lengths.items()}
     shapes = {name: shape for name, shape in fitted.items() if shape}
     has_agents = any(name.startswith("state/") and len(shapes[name]) == 2 for name in shapes)
     return shapes if has_agents else {}
 
 
-def _fit(name: str, values: Any) -> tuple[int, ...] | None:
+def camera(name: str, image: Mapping[str, Any]) -> str | None:
+    """The camera's name, such as `FRONT_LEFT`, if this is the picture of one in a Frame."""
+    found = image.get("name") if name == "images/image" else None
+    return found if isinstance(found, str) else None
+
+
+def _fit(name: str, length: int) -> tuple[int, ...] | None:
     shape = next((shape for names, shape in _SHAPES.items() if re.fullmatch(names, name)), None)
-    if shape is None or values is None:
+    if shape is None:
         return None
     if shape[0] == -1:
-        shape = (len(values) // shape[1], shape[1])
-    return shape if math.prod(shape) == len(values) else None
+        shape = (length // shape[1], shape[1])
+    return shape if math.prod(shape) == length else None

@@ -77,6 +77,18 @@ class Dataset:
         stream = pa.RecordBatchReader.from_batches(schema, batches)
         return stream.__arrow_c_stream__(requested_schema)
 
+    def table(self, name: str = "records") -> pa.RecordBatchReader:
+        """Plain columns, as in files and SQL, with a row for each of what the name says.
+
+        That is `records`, the `scalars` or `hparams` of TensorBoard logs, or episodes' `steps`.
+        """
+        import pyarrow as pa
+
+        from tfrkit._dataset.named_tables import open_table
+
+        table = open_table(self._reader, name)
+        return pa.RecordBatchReader.from_batches(table.schema, table.batches())
+
     def parse(self, spec: Mapping[str, Any], batch_size: int) -> Iterator[dict[str, Any]]:
         """Dicts of NumPy arrays, by the rules of `tf.io.parse_example`."""
         from tfrkit._dataset.parsing import parse_batches
@@ -104,6 +116,8 @@ def open(
     index_dir: str | os.PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
     on_bad_image: str = "raise",
+    exclude: str | Iterable[str] | None = None,
+    with_source: bool = False,
 ) -> Dataset:
     """Opens files, folders, globs, shard sets (`train@64`), TFDS folders and URLs as one dataset.
 
@@ -122,6 +136,8 @@ def open(
         index_dir: Where indexes are, if not beside the files.
         storage_options: Passed to the store's fsspec client.
         on_bad_image: `raise`, or `skip` to leave out a record whose image does not decode.
+        exclude: The features to leave out, written as for `select`.
+        with_source: Adds `_file`, `_record` and a feature for each `key=value` folder.
     """
     options = Options(
         record=record,
@@ -135,5 +151,7 @@ def open(
         index_dir=index_dir,
         storage_options=storage_options,
         on_bad_image=on_bad_image,
+        exclude=exclude,
+        with_source=with_source,
     )
     return Dataset(open_reader(paths, options))

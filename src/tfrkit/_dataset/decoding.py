@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from tfrkit._dataset.damage import SKIPPING_IMAGES, BadImageError
 from tfrkit._dataset.options import Options
 from tfrkit._errors import DataError, LossWarning
 from tfrkit._framing.origin import Origin, error_at, place_text
 from tfrkit._framing.parts import Item
-from tfrkit._native import BadRecord, Chunk, Selection, WrongType
+from tfrkit._native import BadRecord, Chunk, WrongType
 from tfrkit._parse import BadImageRecord
 from tfrkit._records.base import Overfull, Reading, RecordType
-from tfrkit._records.recognition import fitting_name, named_type, recognise
+from tfrkit._records.recognition import closer_name, fitting_name, named_type, recognise
+
+if TYPE_CHECKING:
+    from tfrkit._dataset.source_columns import SourceColumns
 
 Result = TypeVar("Result")
 
@@ -22,15 +26,15 @@ Result = TypeVar("Result")
 class Decoding:
     def __init__(self, options: Options, recognised: str | None = None) -> None:
         self._options = options
-        self.selection = None if options.select is None else Selection(list(options.select))
+        self.selection = options.selection()
         self._type: RecordType | None = None
         self._told: set[str] = set()
         # Of the files that have been decoded, by path.
         self.origins: dict[str, Origin] = {}
         if options.record != "auto" or options.proto is not None:
-            self._type = named_type(options.record, options.proto, Reading(False, self.selection))
+            self._settle(named_type(options.record, options.proto, Reading(False, self.selection)))
         elif recognised:
-            self._type = named_type(recognised, None, Reading(True, self.selection))
+            self._settle(named_type(recognised, None, Reading(True, self.selection)))
 
     def __reduce__(self) -> tuple[type[Decoding], tuple[Options, str | None]]:
         return Decoding, (self._options, self._type.name if self._type else None)
@@ -49,12 +53,34 @@ class Decoding:
             if isinstance(item, Origin):
                 self.origins[item.path] = item
             if self._type is None and isinstance(item, Chunk):
-                self._type = recognise(item, self.selection)
+                self._settle(self._closer_type(item) or recognise(item, self.selection))
             elif self._type is None and isinstance(item, Origin) and item.header:
-                self._type = recognise(Chunk([]), self.selection, header=item.header)
+                self._settle(recognise(Chunk([]), self.selection, header=item.header))
             elif self._type is None and isinstance(item, Origin) and item.record_type:
-                self._type = named_type(item.record_type, None, Reading(False, self.selection))
+                self._settle(named_type(item.record_type, None, Reading(False, self.selection)))
             yield item
+
+    @cached_property
+    def source_columns(self) -> SourceColumns:
+        from tfrkit._dataset.source_columns import SourceColumns
+
+        return SourceColumns(self._options, self.selection)
+
+    def _settle(self, found: RecordType) -> None:
+        if self._options.with_source:
+            from tfrkit._dataset.with_source import with_source
+
+            found = with_source(found, self.source_columns)
+        self._type = found
+
+    def _closer_type(self, chunk: Chunk) -> RecordType | None:
+        """Whoever selects a field by its number wants `fields`."""
+        options = self._options
+        by_number = any(map(str.isdecimal, [*(options.select or ()), *(options.exclude or ())]))
+        if not options.prefers_names or by_number or fitting_name(chunk) != "fields":
+            return None
+        name = closer_name(chunk)
+        return named_type(name, None, Reading(False, self.selection)) if name else None
 
     def outcome(
         self, work: Callable[[RecordType, Chunk], Result], chunk: Chunk, unit: int
@@ -128,11 +154,13 @@ class Decoding:
             )
 
     def report_unmatched(self) -> None:
-        for pattern in self.selection.unmatched() if self.selection else ():
-            if self._is_news(f"select {pattern}"):
-                warnings.warn(
-                    f"select {pattern!r} matched nothing in the records read.", stacklevel=2
-                )
+        excluded = self.selection and self.selection.excluded
+        for name, selection in (("select", self.selection), ("exclude", excluded)):
+            given = getattr(self._options, name) or ()
+            for pattern in selection.unmatched() if selection else ():
+                if pattern in given and self._is_news(f"{name} {pattern}"):
+                    message = f"{name} {pattern!r} matched nothing in the records read."
+                    warnings.warn(message, stacklevel=2)
 
     def _is_news(self, subject: str) -> bool:
         is_news = subject not in self._told

@@ -50,6 +50,10 @@ class Reader:
     """A dataset's records, any number of times. It holds no file open, and can be pickled."""
 
     def __init__(self, inputs: Inputs, options: Options) -> None:
+        if options.with_source:
+            from tfrkit._dataset.source_columns import source_kinds
+
+            options = replace(options, source_kinds=source_kinds(inputs.shards))
         self.inputs = inputs
         self.options = options
         self.parts: Sequence[Part] = [Part(shard) for shard in inputs.shards]

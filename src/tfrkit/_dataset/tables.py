@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import re
 from collections.abc import Generator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import DataError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
-from tfrkit._native import Chunk, Encoder, Selection
+from tfrkit._native import Chunk, Encoder
 from tfrkit._tables.formats import table_format
 from tfrkit._tables.losses import Losses
 from tfrkit._tables.source import TableSource, blaming_rows
@@ -62,18 +61,14 @@ class TableChunks(ChunkSource):
 
     @cached_property
     def _table(self) -> TableSource:
-        files, select = [shard.file for shard in self._shards], self._options.select
+        files = [shard.file for shard in self._shards]
         for file in files[1:]:
             if table_format(file) != self._name:
                 cause = f"it is not in the format of {files[0].path}, which is {self._name}"
                 raise DataError(cause, file.path, advice="Convert each format apart.")
         module, name = _FORMATS[self._name]
         table: TableSource = getattr(importlib.import_module(f"tfrkit._tables.{module}"), name)(
-            None if select is None else Selection([*select]), Losses()
+            self._options.selection(), Losses()
         )
         table.survey(files)
-        for shard in self._shards:
-            for key in re.findall(r"([^/=]+)=[^/]*/", shard.relative):
-                change = "it is in the names of folders only, so the records will not have it"
-                table.losses.tell(key, "partition", change)
         return table

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tfrkit._content.waymo import shapes_by_length
 from tfrkit._errors import DataError, place
 from tfrkit._records.base import Kind
 
@@ -61,6 +62,17 @@ class Schema:
 
         refuse_mixed(self)
         return suggest_spec(self)
+
+
+def true_shapes(schema: Schema) -> dict[str, tuple[int, ...]]:
+    """Of the features of Waymo Open Motion that have several dimensions, and are stored flat."""
+    features = schema.features.items()
+    lengths = {
+        name: each.max_length
+        for name, each in features
+        if each.max_length and each.min_length == each.max_length
+    }
+    return {name: shape for name, shape in shapes_by_length(lengths).items() if len(shape) > 1}
 
 
 def span_text(least: int | None, most: int | None) -> str | None:

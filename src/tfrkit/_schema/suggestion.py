@@ -19,6 +19,7 @@ from tfrkit._parse.spec import (
     no_features,
 )
 from tfrkit._records.type_names import type_name
+from tfrkit._schema.schema import true_shapes
 
 if TYPE_CHECKING:
     from tfrkit._schema.schema import FeatureSchema, Schema
@@ -32,6 +33,9 @@ def suggest_spec(schema: Schema) -> dict[str, Any]:
         {name: fit(feature, schema) for name, feature in group.items() if feature.kind != "mixed"}
         for group, fit in ((schema.features, _fit_feature), (schema.feature_lists, _fit_list))
     )
+    for name, shape in true_shapes(schema).items():
+        if isinstance(flat := features.get(name), FixedLenFeature):
+            features[name] = FixedLenFeature(list(shape), flat.dtype)
     if lists or schema.record_type == "sequence_example":
         return {"context": features, "feature_lists": lists}
     return dict(features)

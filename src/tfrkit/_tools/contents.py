@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tfrkit._content import waymo
 from tfrkit._content.description import Content, judge
 from tfrkit._records.base import FeatureType, RecordType, Row
 from tfrkit._records.message import MessageType
@@ -44,8 +45,8 @@ class Contents:
 
 
 def contents_of(row: Row, record_type: RecordType, declared: Declared | None) -> Contents:
-    if isinstance(record_type, MessageType):
-        row = with_single_floats(row, record_type.descriptor)
+    if isinstance(message := getattr(record_type, "plain", record_type), MessageType):
+        row = with_single_floats(row, message.descriptor)
     if not isinstance(record_type, FeatureType):
         return Contents(row, {})
     if record_type.sequence:
@@ -87,6 +88,8 @@ class FoundBlob:
     content: Content
     # Its number among the files inside the value at `path`, if it is not that whole value.
     inner: int | None = None
+    # Of a picture in a Waymo Frame.
+    camera: str | None = None
 
     @property
     def step(self) -> int | None:
@@ -104,7 +107,7 @@ def find_blobs(contents: Contents) -> Iterator[FoundBlob]:
             if found.files:
                 yield from (FoundBlob(path, in_steps, f, at) for at, f in enumerate(found.files))
             elif found.format or found.raw or is_long_binary:
-                yield FoundBlob(path, in_steps, found)
+                yield FoundBlob(path, in_steps, found, camera=waymo.camera(name_of(path), beside))
 
 
 def is_listed(value: Any) -> bool:

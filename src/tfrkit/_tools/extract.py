@@ -61,7 +61,7 @@ def extract(
     `by` names a feature whose values sort the files into folders. With `video`, each sequence of
     images is written as one MP4.
     """
-    options = Options(**reading)
+    options = Options(**reading, prefers_names=True)
     if by is not None and options.select is not None:
         options = replace(options, select=(*options.select, by))
     reader = open_reader(paths, options)
@@ -141,6 +141,8 @@ class _Extraction:
 
     def _stem(self, blob: FoundBlob) -> str:
         """`000012-image_encoded`, with the step or any place in a list but the first after it."""
+        if blob.camera:
+            return f"{self.records:06}-{blob.camera}"
         first, *inner = blob.path
         places = [f"{key:04}" if isinstance(key, int) else key for key in inner]
         if inner == [0] and not blob.in_steps:

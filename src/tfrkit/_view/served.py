@@ -22,7 +22,7 @@ class ServedDataset:
     """Opening it reads one chunk. The passes that read the rest end with the `with` block."""
 
     def __init__(self, paths: list[str], options: Options) -> None:
-        skipping = replace(options, on_damage="skip")
+        skipping = replace(options, on_damage="skip", prefers_names=True)
         self.reader = open_reader(paths, skipping, every_split=True)
         inputs = self.reader.inputs
         self.reader.make_replayable()

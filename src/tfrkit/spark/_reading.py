@@ -12,8 +12,8 @@ from pyspark.sql.datasource import DataSourceReader, InputPartition
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import UsageError
 from tfrkit._storage.inputs import Inputs
+from tfrkit._tables.key_folders import folder_fields, folder_value, folder_values
 from tfrkit.spark._columns import Columns
-from tfrkit.spark._folders import folder_fields, folder_value, folder_values
 from tfrkit.spark._messages import in_spark_terms
 from tfrkit.spark._schemas import to_arrow, to_spark
 
@@ -35,7 +35,7 @@ class Scan:
         shards = self.reader.inputs.shards
         if pipes := [shard.file.path for shard in shards if shard.file.is_pipe]:
             raise UsageError(f"{pipes[0]}: executors cannot read a pipe. Save it to a file first.")
-        from_folders = folder_fields(shards)
+        from_folders = folder_fields(shard.relative for shard in shards)
         self.folder_keys = {field.name for field in from_folders}
         if given is not None:
             features = [field for field in to_arrow(given) if field.name not in self.folder_keys]
@@ -66,7 +66,9 @@ class FilesReader(DataSourceReader):
 
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
         with in_spark_terms():
-            for _, parts in groupby(partition.value, lambda part: folder_values(part.shard)):
+            for _, parts in groupby(
+                partition.value, lambda part: folder_values(part.shard.relative)
+            ):
                 yield from self._read_folder(list(parts))
 
     def _read_folder(self, parts: list[Part]) -> Iterator[pa.RecordBatch]:

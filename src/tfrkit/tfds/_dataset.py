@@ -124,10 +124,11 @@ def dataset_of(
     *,
     decode: bool,
     select: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
     sizes: ImageSizes | None = None,
 ) -> Dataset:
     """The reader must select nothing, since one declared feature may have several stored keys."""
-    restorer = Restorer(found, select, decode=decode)
+    restorer = Restorer(found, select, decode=decode, exclude=exclude)
     restorer.warn_of_unknown()
     split = reader.options.split or "+".join(found.folder.splits)
     name = f"<tfrkit.tfds {split} of {found.folder.path}>"
@@ -147,6 +148,7 @@ def open(
     max_damaged: str | float | None = None,
     check_crc: bool = True,
     index_dir: str | os.PathLike[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
 ) -> Dataset:
     """Opens a TFDS or RLDS folder, and restores the dtypes and shapes that it declares.
 
@@ -169,10 +171,11 @@ def open(
         max_damaged=max_damaged,
         check_crc=check_crc,
         index_dir=index_dir,
+        exclude=exclude,
     )
     if image_size is not None and not decode:
         raise UsageError("image_size needs decode=True.")
-    reader = open_reader(folder, replace(options, select=None))
+    reader = open_reader(folder, options.unselected)
     found = declared(reader.inputs)
     if found is None:
         raise UsageError(
@@ -182,4 +185,11 @@ def open(
     images = [leaf.key for leaf in found.leaves if leaf.encoding == "image"]
     sizes = None if image_size is None else ImageSizes(image_size, images)
     patterns = None if options.select is None else list(options.select)
-    return dataset_of(reader, found, decode=decode, select=patterns, sizes=sizes)
+    return dataset_of(
+        reader,
+        found,
+        decode=decode,
+        select=patterns,
+        exclude=list(options.exclude or ()),
+        sizes=sizes,
+    )

@@ -19,12 +19,25 @@ from tfrkit.tfds._values import MisfitError, Unpacker
 class Restorer:
     """Any number of threads may use one at once."""
 
-    def __init__(self, declared: Declared, select: Sequence[str] | None, *, decode: bool) -> None:
-        self.declared, self.select, self.decode = declared, select, decode
+    # For objects that were pickled without it.
+    exclude: Sequence[str] = ()
+
+    def __init__(
+        self,
+        declared: Declared,
+        select: Sequence[str] | None,
+        *,
+        decode: bool,
+        exclude: Sequence[str] = (),
+    ) -> None:
+        self.declared, self.select, self.decode, self.exclude = declared, select, decode, exclude
         self._told: set[str] = set()
         named = (*declared.leaves, *declared.empty_dicts)
+        left_out = [leaf for leaf in named if _is_selected(leaf, exclude)]
         self.chosen = chosen = [
-            leaf for leaf in named if select is None or _is_selected(leaf, select)
+            leaf
+            for leaf in named
+            if (select is None or _is_selected(leaf, select)) and leaf not in left_out
         ]
         self._empty = [leaf.path for leaf in chosen if leaf.is_empty_dict]
         self.leaves = [leaf for leaf in chosen if leaf.role != "unknown" and not leaf.is_empty_dict]
@@ -33,14 +46,15 @@ class Restorer:
             for leaf in self.leaves
         ]
         self.decodes = any(form and not form.stays_bytes for _, _, form, _ in self._plan)
-        self._patterns = None
+        self._excluded = _with_inner([*exclude, *(leaf.key for leaf in left_out)])
+        self._patterns = ["*"] if exclude else None
         if select is not None:
             keys = [key for leaf in self.leaves for key in stored_tensors(leaf)]
             self._patterns = [*keys, *_with_inner(select)]
         self._unmatched = [
             pattern
             for pattern in select or ()
-            if not any(_is_selected(leaf, [pattern]) for leaf in chosen)
+            if not any(_is_selected(leaf, [pattern]) for leaf in named)
         ]
         self._declared_keys = {*declared.stored, *(leaf.key for leaf in self.leaves)}
         self._groups = {
@@ -65,7 +79,7 @@ class Restorer:
         """One that reads only those of its features."""
         if self.select is not None:
             keys = [leaf.key for leaf in self.chosen if _is_selected(leaf, keys)]
-        narrower = Restorer(self.declared, keys, decode=self.decode)
+        narrower = Restorer(self.declared, keys, decode=self.decode, exclude=self.exclude)
         narrower._told, narrower._unmatched = self._told, []
         return narrower
 
@@ -102,7 +116,9 @@ class Restorer:
 
     @cached_property
     def _selection(self) -> Selection | None:
-        return None if self._patterns is None else Selection(self._patterns)
+        if self._patterns is None:
+            return None
+        return Selection(self._patterns, Selection(self._excluded) if self.exclude else None)
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -141,6 +157,10 @@ class Restorer:
                 )
 
     def warn_of_unknown(self) -> None:
+        named = (*self.declared.leaves, *self.declared.empty_dicts)
+        for pattern in self.exclude:
+            if named and not any(_is_selected(leaf, [pattern]) for leaf in named):
+                self.warn_once(f"exclude {pattern!r} matches nothing in features.json.")
         if leaves := self._unknown:
             listed = ", ".join(f"{leaf.key!r} ({leaf.class_name})" for leaf in leaves)
             self.warn_once(

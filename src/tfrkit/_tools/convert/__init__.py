@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.decoding import Decoding
+from tfrkit._dataset.named_tables import RECORDS, open_table
 from tfrkit._dataset.options import Options, ReadingKeywords, parse_share
 from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._dataset.source_columns import tell_of_folders_left_out
 from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.output_names import choose_compression, choose_format
 from tfrkit._schema.schema import Schema
@@ -17,6 +19,7 @@ from tfrkit._schema.schema_file import read_schema
 from tfrkit._storage.outputs import Output
 from tfrkit._tools.convert.condition import Condition
 from tfrkit._tools.convert.folders import FOLDER_TARGETS
+from tfrkit._tools.convert.from_table import write_table
 from tfrkit._tools.convert.subset import Input, Subset
 from tfrkit._tools.convert.targets import TARGETS, Writing
 from tfrkit._tools.convert.to_files import write_files
@@ -54,6 +57,7 @@ def convert(
     name: str | None = None,
     fps: float | None = None,
     spark: Any = None,
+    table: str = RECORDS,
     overwrite: bool = False,
     **reading: Unpack[ReadingKeywords],
 ) -> ConvertReport:
@@ -76,6 +80,7 @@ def convert(
         name: The name of a dataset that is written as a folder.
         fps: Steps a second, for LeRobot, where the data has no rate.
         spark: A SparkSession or a master URL, to do the work on a cluster.
+        table: What a row is: one of the tables of `Dataset.table`.
         overwrite: Replaces an output that exists.
         reading: The keywords of `tfrkit.open`.
     """
@@ -84,20 +89,26 @@ def convert(
     subset = Subset(skip, where, share, seed, limit, invert)
     known = schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
     # A condition sees a table's other columns too.
-    opening = options if where is None else replace(options, select=None)
+    opening = options if where is None or table != RECORDS else options.unselected
+    if table != RECORDS and (to in FOLDER_TARGETS or spark is not None):
+        raise UsageError("--table writes files, and does so without --spark.")
     with ExitStack() as stack:
+        connection = None if where is None else stack.enter_context(connected())
 
         def source_of(reader: Reader, *, is_read_again: bool) -> Input:
-            connection = None if where is None else stack.enter_context(connected())
             if where is not None or is_read_again:
                 reader.make_replayable()
-            reader = reader.but(options=options, decoding=Decoding(options))
+            if not options.with_source:
+                tell_of_folders_left_out(reader.inputs.shards)
+            asked = replace(options, source_kinds=reader.options.source_kinds)
+            reader = reader.but(options=asked, decoding=Decoding(asked))
             condition = None if where is None else Condition(where, connection, reader, known)
             return Input(reader, subset, condition)
 
         if to in FOLDER_TARGETS:
             from tfrkit._tools.convert.to_folder import open_splits, write_folder
 
+            options.refuse(("with_source",), f"--to {to} writes the declared features")
             _check_folder_keywords(to, compression, has_schema=known is not None and where is None)
             source = source_of(open_splits(paths, opening), is_read_again=True)
             records, written = write_folder(
@@ -120,8 +131,13 @@ def convert(
         writing = Writing(
             _codec(form, compression, output.path), escape_formulas, known is not None
         )
-        source = source_of(whole, is_read_again=bool(output.shard_count))
-        records = write_files(source, output, TARGETS[form], writing, known, spark)
+        if table == RECORDS:
+            source = source_of(whole, is_read_again=bool(output.shard_count))
+            records = write_files(source, output, TARGETS[form], writing, known, spark)
+        else:
+            whole.make_replayable()
+            rows = open_table(whole, table, known)
+            records = write_table(rows, output, TARGETS[form], writing, subset, connection)
     return ConvertReport(records, output.paths, tuple(whole.damage))
 
 

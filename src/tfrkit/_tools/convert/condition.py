@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,27 +21,17 @@ if TYPE_CHECKING:
     from tfrkit._schema.schema import Schema
 
 
-class Condition:
-    """It sees every feature, selected or not. The reader must be replayable."""
+class RowCondition:
+    """Over batches that have this schema."""
 
-    def __init__(self, text: str, connection: Any, reader: Reader, schema: Schema | None) -> None:
+    def __init__(self, text: str, connection: Any, schema: pa.Schema) -> None:
         self._text = text
         self._connection = connection
-        self._reader = reader.but(decoding=Decoding(replace(reader.options, select=None)))
-        self._layout = file_layout(self._reader, schema)
-        self._names = sql_names(self._layout.schema)
+        self._names = sql_names(schema)
         self._row = unused_name("_tfrkit_row", [name.lower() for name in self._names])
-        self._mask(pa.RecordBatch.from_pylist([], self._layout.schema))
+        self.mask(pa.RecordBatch.from_pylist([], schema))
 
-    def holds(self, chunk: Chunk) -> NDArray[np.bool_]:
-        """For each record, whether the condition is true, and not false or null."""
-        masks = [np.zeros(0, bool)]
-        for piece in Sizing(columns=len(self._names)).applied([chunk], stops_at_fault=False):
-            assert isinstance(piece, Chunk)
-            masks += map(self._mask, self._reader.decoding.outcome(self._layout.batch, piece, 1))
-        return np.concatenate(masks)
-
-    def _mask(self, batch: pa.RecordBatch) -> NDArray[np.bool_]:
+    def mask(self, batch: pa.RecordBatch) -> NDArray[np.bool_]:
         table = pa.table([*batch.columns, np.arange(len(batch))], [*self._names, self._row])
         with translating("--where"):
             matching = self._connection.from_arrow(table).filter(self._text)
@@ -50,3 +39,20 @@ class Condition:
         mask = np.zeros(len(batch), bool)
         mask[rows] = True
         return mask
+
+
+class Condition(RowCondition):
+    """It sees every feature, selected or not. The reader must be replayable."""
+
+    def __init__(self, text: str, connection: Any, reader: Reader, schema: Schema | None) -> None:
+        self._reader = reader.but(decoding=Decoding(reader.options.unselected))
+        self._layout = file_layout(self._reader, schema)
+        super().__init__(text, connection, self._layout.schema)
+
+    def holds(self, chunk: Chunk) -> NDArray[np.bool_]:
+        """For each record, whether the condition is true, and not false or null."""
+        masks = [np.zeros(0, bool)]
+        for piece in Sizing(columns=len(self._names)).applied([chunk], stops_at_fault=False):
+            assert isinstance(piece, Chunk)
+            masks += map(self.mask, self._reader.decoding.outcome(self._layout.batch, piece, 1))
+        return np.concatenate(masks)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import DataError, LossWarning
@@ -25,31 +25,43 @@ if TYPE_CHECKING:
 
 def declare_input(reader: Reader) -> tuple[Declaration, list[str] | None]:
     """Also the patterns for the stored keys that belong to it, if some must be taken out."""
-    select, folders = reader.options.select, reader.inputs.folders
+    options, folders = reader.options, reader.inputs.folders
     declaring = [folder for folder in folders if folder.read(FEATURES_NAME) is not None]
     if not declaring:
         declaration = infer_declaration(reader)
-        return declaration, None if select is None else list(select)
+        keys = [glob.escape(leaf.key) for leaf in declaration.leaves]
+        return declaration, keys if options.changes_features else None
     others = [folder.path for folder in folders if folder not in declaring]
     others += [shard.file.path for shard in reader.inputs.shards if shard.split is None]
     if others:
         cause = f"it declares no features, so it cannot be merged with {declaring[0].path}"
         raise DataError(cause, others[0], advice="Convert it with --to tfds first.")
-    patterns = None if select is None else list(select)
-    first, *rest = (_selected(folder, patterns) for folder in declaring)
+    select = ["*"] if options.select is None else list(options.select)
+    selection, excluded = Selection(select), Selection(list(options.exclude or ()))
+
+    def is_kept(leaf: Leaf) -> bool:
+        return _is_selected(leaf, selection) > _is_selected(leaf, excluded)
+
+    keeps = is_kept if options.changes_features else None
+    first, *rest = (_selected(folder, keeps) for folder in declaring)
     for folder, other in zip(declaring[1:], rest, strict=True):
         _check_same(declaring[0], first, folder, other)
-    if patterns is None:
+    if keeps is None:
         return first, None
-    _check_matched(patterns, first.leaves)
+    check_some_selected(options.select, selection.unmatched())
+    for name, each in (("select", selection), ("exclude", excluded)):
+        for pattern in each.unmatched():
+            warnings.warn(
+                f"{name} {pattern!r} matched none of the declared features.", stacklevel=2
+            )
     return first, [pattern for leaf in first.leaves for pattern in _stored_patterns(leaf)]
 
 
-def _selected(folder: TfdsFolder, patterns: list[str] | None) -> Declaration:
+def _selected(folder: TfdsFolder, keeps: Callable[[Leaf], bool] | None) -> Declaration:
     whole = declare(folder_features(folder))
-    if patterns is None:
+    if keeps is None:
         return whole
-    leaves = [leaf for leaf in whole.leaves if _is_selected(leaf, Selection(patterns))]
+    leaves = filter(keeps, whole.leaves)
     paths = {path for leaf in leaves for path in (*leaf.groups, leaf.path)}
     return declare(folder_features(folder, paths))
 
@@ -57,24 +69,14 @@ def _selected(folder: TfdsFolder, patterns: list[str] | None) -> Declaration:
 def _is_selected(leaf: Leaf, selection: Selection) -> bool:
     """By its own name, that of a dict around it, or that of a key that it is stored under."""
     stored = () if leaf.role == "unknown" else stored_tensors(leaf)
-    return any(map(selection.matches, [leaf.key, *map("/".join, leaf.groups), *stored]))
+    # Every name is tried, so that each pattern knows that it matched.
+    return sum(map(selection.matches, [leaf.key, *map("/".join, leaf.groups), *stored])) > 0
 
 
 def _stored_patterns(leaf: Leaf) -> list[str]:
     if leaf.role == "unknown":
         return [glob.escape(leaf.key), f"{glob.escape(leaf.key)}/*"]
     return list(map(glob.escape, stored_tensors(leaf)))
-
-
-def _check_matched(patterns: list[str], leaves: Sequence[Leaf]) -> None:
-    unmatched = [
-        pattern
-        for pattern in patterns
-        if not any(_is_selected(leaf, Selection([pattern])) for leaf in leaves)
-    ]
-    check_some_selected(patterns, unmatched)
-    for pattern in unmatched:
-        warnings.warn(f"select {pattern!r} matched none of the declared features.", stacklevel=2)
 
 
 def _check_same(

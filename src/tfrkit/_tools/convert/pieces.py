@@ -80,7 +80,7 @@ def cut_pieces(source: Input, size: int, mapper: Mapper) -> list[Piece]:
 def _counted(reader: Reader, subset: Subset, size: int, mapper: Mapper) -> Iterator[Piece]:
     shards, choice = [part.shard for part in reader.parts], Choice(subset)
     # Stored records are counted without being decoded, so no definition need reach a task.
-    options = replace(reader.options, record="auto", proto=None, select=None)
+    options = replace(reader.options.as_stored, record="auto", proto=None)
     found = mapper(partial(_parts_of, options=options, size=size), shards)
     with track("Counting", sum(shard.file.size or 0 for shard in shards)) as task:
         for part, count in chain.from_iterable(found):

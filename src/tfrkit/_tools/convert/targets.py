@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._errors import UsageError
+from tfrkit._errors import DataError, UsageError
 from tfrkit._framing.origin import error_at
 from tfrkit._framing.shards import RecordFiles
-from tfrkit._native import BadRecord, Chunk
+from tfrkit._native import BadRecord, Chunk, Encoder
 from tfrkit._records.base import FeatureType, Reading, RecordType, StructType
 from tfrkit._records.recognition import named_type
 from tfrkit._tables.csv_text import CsvText
 from tfrkit._tables.json_text import json_lines
 from tfrkit._tables.sinks import ArrowSink, ParquetSink, TextSink, split_lines
+from tfrkit._tables.table_encoder import TableEncoder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,6 +57,10 @@ class Target(ABC):
         """The records, in runs that can be measured and sliced."""
 
     @abstractmethod
+    def of_rows(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+        """The same for the rows of a table."""
+
+    @abstractmethod
     def open(self, sink: Sink) -> FileWriter:
         """Starts a file that takes those pieces."""
 
@@ -65,12 +70,21 @@ class _TFRecord(Target):
     codecs: tuple[str, ...] = ("gzip", "zlib")
 
     def pieces(self, reader: Reader) -> Iterator[Chunk]:
-        if reader.options.select is not None:
+        if reader.options.changes_features:
             return reader.decode(self._fitting(_projected), label="Converting")
         if self._required:
             whole = self._fitting(lambda _, chunk: chunk)
             return map(standing_alone, reader.decode(whole, label="Converting"))
         return map(standing_alone, reader.chunks(label="Converting"))
+
+    def of_rows(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Chunk]:
+        encoder, first = TableEncoder(Encoder(sequence=False), sequence=False), 0
+        for batch in batches:
+            try:
+                yield encoder.encode(batch)
+            except BadRecord as bad:
+                raise DataError(f"row {first + bad.args[0]:,}: {bad.args[1]}.") from None
+            first += len(batch)
 
     def open(self, sink: Sink) -> FileWriter:
         return RecordFiles(None if self._codec == "auto" else self._codec, self.container)(sink)
@@ -92,13 +106,19 @@ def standing_alone(chunk: Chunk) -> Chunk:
 
 def _projected(record_type: RecordType, chunk: Chunk) -> Chunk:
     if not isinstance(record_type, FeatureType):
-        raise UsageError(f"--select cannot take fields out of {record_type.name} records.")
+        raise UsageError(
+            f"--select cannot take fields out of {record_type.name} records, nor can --exclude or"
+            " --with-source change them. Convert them to a table, such as Parquet."
+        )
     return record_type.decoder.project(record_type.examples(chunk))
 
 
 class _JsonLines(Target):
     def pieces(self, reader: Reader) -> Iterator[pa.Array]:
         return reader.decode(self._fitting(_exact_lines), label="Converting")
+
+    def of_rows(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Array]:
+        return map(json_lines, batches)
 
     def open(self, sink: Sink) -> FileWriter:
         return TextSink(sink, gzip=self._codec == "gzip")
@@ -117,9 +137,13 @@ class _Typed(Target):
         self.layout = self._layout = self._required or find_layout()
 
     def pieces(self, reader: Reader) -> Iterator[Any]:
-        return reader.decode(
-            self._layout.batch, columns=len(self._layout.schema), label="Converting"
+        layout = self._layout
+        return self.of_rows(
+            reader.decode(layout.batch, columns=len(layout.schema), label="Converting")
         )
+
+    def of_rows(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+        return batches
 
 
 class _Parquet(_Typed):
@@ -140,8 +164,8 @@ class _Csv(_Typed):
         super().__init__(writing, find_layout)
         self._text = CsvText(self._layout.schema, escape_formulas=writing.escape_formulas)
 
-    def pieces(self, reader: Reader) -> Iterator[pa.Array]:
-        return map(self._text.lines, super().pieces(reader))
+    def of_rows(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Array]:
+        return map(self._text.lines, batches)
 
     def open(self, sink: Sink) -> FileWriter:
         file = TextSink(sink, gzip=self._codec == "gzip")

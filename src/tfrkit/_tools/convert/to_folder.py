@@ -119,7 +119,7 @@ class _FolderJob(Job):
 
 def _fitted(reader: Reader, keys: list[str] | None) -> Reader:
     """Its records are Examples with only those keys."""
-    options = replace(reader.options, record="example", proto=None, select=None)
+    options = replace(reader.options.as_stored, record="example", proto=None)
     source = _Projected(reader.source, keys)
     return reader.but(source=source, options=options, decoding=Decoding(options))
 

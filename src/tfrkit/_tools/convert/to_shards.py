@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.batches import file_layout
 from tfrkit._dataset.decoding import Decoding
+from tfrkit._dataset.options import Options
 from tfrkit._errors import UsageError
 from tfrkit._framing.shards import EvenShards, even_counts
 from tfrkit._storage.base import Sink, split_name
@@ -18,6 +19,7 @@ from tfrkit._tools.spans import spans
 
 if TYPE_CHECKING:
     from tfrkit._dataset.reader import Reader
+    from tfrkit._native import Selection
     from tfrkit._storage.outputs import Output
     from tfrkit._tools.convert.pieces import Piece
     from tfrkit._tools.convert.targets import Target
@@ -34,15 +36,22 @@ def write_shards(source: Input, output: Output, target: Target, spark: object) -
         units, _ = run_job(_ShardsJob(output, target), source, spark, stack)
         records = sum(unit.records for unit in units)
         if selection and records:
-            unmatched = set(selection.unmatched()).intersection(*(unit.result for unit in units))
+            unmatched = set(_unmatched(selection)).intersection(*(unit.result for unit in units))
             if target.layout is None:  # Or else the pass that found it has told of them.
-                Decoding(replace(options, select=sorted(unmatched))).report_unmatched()
+                select, exclude = (
+                    unmatched.intersection(each or ()) for each in (options.select, options.exclude)
+                )
+                Decoding(Options(select=sorted(select), exclude=sorted(exclude))).report_unmatched()
             check_some_selected(options.select, unmatched)
         files = (unit.files[str(at)] for unit in units for at in range(len(unit.files)))
         for index, file in enumerate(files):
             output.adopt(index, file.location)
         output.commit()
     return records
+
+
+def _unmatched(selection: Selection | None) -> list[str]:
+    return [*selection.unmatched(), *_unmatched(selection.excluded)] if selection else []
 
 
 class _UnitDecoding(Decoding):
@@ -100,8 +109,7 @@ class _ShardsJob(Job):
         for piece in self._target.pieces(reader):
             shards.write(piece)
         shards.close()
-        selection = reader.decoding.selection
-        return selection.unmatched() if selection else []
+        return _unmatched(reader.decoding.selection)
 
     def open(self, files: UnitFiles, index: int) -> Sink:
         """The file is never more widely readable than the old data."""

@@ -18,29 +18,29 @@ _NULL = "__HIVE_DEFAULT_PARTITION__"
 _NARROWEST_FIRST = (pa.int32(), pa.int64(), pa.float64(), pa.date32())
 
 
-def folder_values(shard: Shard) -> dict[str, str | None]:
-    """What the folders between the path given and the file say."""
+def folder_values(path: str) -> dict[str, str | None]:
+    """What the folders in a file's path say."""
     values: dict[str, str | None] = {}
-    for folder in shard.relative.split("/")[:-1]:
+    for folder in path.split("/")[:-1]:
         key, equals, value = map(unquote, folder.partition("="))
         if key in values:
-            raise DataError(f"two of its folders name the column {key!r}", shard.file.path)
+            raise DataError(f"two of its folders name the column {key!r}", path)
         if key and equals:
             values[key] = None if value == _NULL else value
     return values
 
 
-def folder_fields(shards: Iterable[Shard]) -> list[pa.Field]:
+def folder_fields(paths: Iterable[str]) -> list[pa.Field]:
     texts: dict[str, set[str]] = {}
-    for shard in shards:
-        for key, value in folder_values(shard).items():
+    for path in paths:
+        for key, value in folder_values(path).items():
             texts.setdefault(key, set()).update([] if value is None else [value])
     return [pa.field(key, _exact_type(list(found))) for key, found in texts.items()]
 
 
 def folder_value(shard: Shard, field: pa.Field) -> pa.Scalar:
-    """Null for a file with no such folder."""
-    text = folder_values(shard).get(field.name)
+    """Null for a file with no such folder below the path given."""
+    text = folder_values(shard.relative).get(field.name)
     if text is None and not field.nullable:
         raise DataError(f"no folder gives {field.name!r}, which may not be null", shard.file.path)
     try:
