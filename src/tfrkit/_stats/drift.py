@@ -114,8 +114,8 @@ def _of_categories(
 ) -> dict[str, tuple[Any, float]]:
     ours, theirs = aligned(counted[0].table, counted[1].table)
     before, after = ours.counts / a.summary.count, theirs.counts / b.summary.count
-    at = np.abs(before - after).argmax(keepdims=True)
-    value = common_value(*ours.take(at).values(), 0).value
+    at = np.array([np.abs(before - after).argmax()])
+    value = common_value(ours.take(at).values()[0], 0).value
     share = ShareChange(value, before[at].item(), after[at].item())
     changes: dict[str, tuple[Any, float]] = {
         "share": (share, beyond_noise(share.a, share.b, sizes))

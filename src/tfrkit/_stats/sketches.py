@@ -73,6 +73,8 @@ class Frequencies:
     Once values have been dropped, a count may be too low, and never too high.
     """
 
+    table: Table
+
     def __init__(self, table: Table) -> None:
         self.is_exact = True
         self._at_most = len(table.keys)
