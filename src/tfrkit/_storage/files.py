@@ -6,7 +6,8 @@ import os
 import re
 
 from tfrkit._storage.base import File, StorageOptions, Store
-from tfrkit._storage.local import LocalFile, LocalSink, LocalStore, ScratchFile
+from tfrkit._storage.local import LocalFile, LocalSink, LocalStore
+from tfrkit._storage.scratch import ScratchFile
 
 __all__ = ["File", "locate", "locate_file", "on_disk", "spool"]
 

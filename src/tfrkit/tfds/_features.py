@@ -1,7 +1,7 @@
 """The tree of features that a dataset gives and `Writer` takes.
 
-A feature that was read from a folder remembers its `Origin`, and is written back from that, with
-its documentation and whatever else its attributes do not show. The origin goes with it through
+A feature that was read from a folder remembers its `Provenance`, and is written back from that,
+with its documentation and whatever else its attributes do not show. This goes with it through
 copies and pickles and to other keys. `dataclasses.replace` makes a new feature, which has none.
 """
 
@@ -94,11 +94,11 @@ class OtherFeature:
 
 
 class FeatureDict(dict[str, Any]):
-    """A dict of features with an origin, which `copy()` and `|` keep."""
+    """A dict of features with a provenance, which `copy()` and `|` keep."""
 
     def __repr__(self) -> str:
-        origin, text = origin_of(self), super().__repr__()
-        for class_name in reversed(sequence_classes(origin.node) if origin else []):
+        source, text = provenance_of(self), super().__repr__()
+        for class_name in reversed(sequence_classes(source.node) if source else []):
             text = f"{class_name}({text})"
         return text
 
@@ -112,7 +112,7 @@ class FeatureDict(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """`files` are named by what follows the feature's stem. Only the root has an `about`."""
 
     node: Node
@@ -120,8 +120,8 @@ class Origin:
     about: Mapping[str, Any] = field(default_factory=dict)
 
 
-def origin_of(feature: object) -> Origin | None:
-    return getattr(feature, "_origin", None)
+def provenance_of(feature: object) -> Provenance | None:
+    return getattr(feature, "_provenance", None)
 
 
 def checked_shape(shape: Any) -> Shape:
@@ -154,7 +154,7 @@ def folder_features(folder: TfdsFolder, only: Container[tuple[str, ...]] | None 
                 if only is None or (*path, name) in only
             )
         about = {} if path else folder.info.about()
-        object.__setattr__(feature, "_origin", Origin(node, files, about))
+        object.__setattr__(feature, "_provenance", Provenance(node, files, about))
         return feature
 
     return feature_of(root, (), 0)

@@ -28,7 +28,7 @@ from tfrkit._tfds_info.nodes import (
 )
 from tfrkit.tfds._elements import image_size, is_number
 from tfrkit.tfds._example_spec import TensorInfo
-from tfrkit.tfds._features import ClassLabel, Image, OtherFeature, checked_shape, origin_of
+from tfrkit.tfds._features import ClassLabel, Image, OtherFeature, checked_shape, provenance_of
 from tfrkit.tfds._values import MisfitError
 from tfrkit.tfds._walking import (
     STRINGS,
@@ -50,12 +50,12 @@ _NAMING_FEATURES = ("schema", "supervisedKeys", "supervised_keys")
 
 def declare(features: Any, item: Any = None) -> Declaration:
     """A bad tree is a `UsageError`. An item that will not do is a `DataError` with no place."""
-    origin, inference = origin_of(features), _Inference(item)
-    if not origin and not isinstance(features, Mapping):
+    source, inference = provenance_of(features), _Inference(item)
+    if not source and not isinstance(features, Mapping):
         raise UsageError(f"features must be a dict, not {features!r}.")
     root = inference.node(features, (), 0)
-    about = origin.about if origin else {}
-    if origin and set(members_of(origin.node) or ()) - set(members_of(root) or ()):
+    about = source.about if source else {}
+    if source and set(members_of(source.node) or ()) - set(members_of(root) or ()):
         about = {key: value for key, value in about.items() if key not in _NAMING_FEATURES}
     return Declaration(root, inference.files, about, inference.qualities)
 
@@ -77,15 +77,15 @@ class _Inference:
 
     def node(self, feature: Any, path: Path, depth: int) -> Node:
         """For a feature inside `depth` sequences, or for None in place of one."""
-        key, origin = "/".join(path), origin_of(feature)
+        key, source = "/".join(path), provenance_of(feature)
         if len(path) > MAX_DEPTH:
             raise DataError(f"features nest more than {MAX_DEPTH} deep")
-        if origin:
-            self._add_files(path, origin.files)
+        if source:
+            self._add_files(path, source.files)
         try:
             if isinstance(feature, Mapping) or (feature is None and self._dicts(path)[0]):
                 return self._dict(feature if feature is not None else {}, path, depth)
-            return origin.node if origin else self._leaf(feature, path, depth)
+            return source.node if source else self._leaf(feature, path, depth)
         except (MisfitError, BadImage) as misfit:
             raise DataError(f"feature {key!r} {misfit}") from None
 
@@ -98,8 +98,8 @@ class _Inference:
 
     def _dict(self, features: Mapping[str, Any], path: Path, depth: int) -> Node:
         dicts, nesting = self._dicts(path)
-        if origin := origin_of(features):
-            node = origin.node
+        if source := provenance_of(features):
+            node = source.node
         elif path == _STEPS:
             node = in_sequences(make_node("FeaturesDict"), (None,), "Dataset")
         else:

@@ -92,9 +92,9 @@ class Patience:
         elif refusal.status in (404, 410):
             return storage_error(self._path, NOT_FOUND, NotFoundError)
         elif refusal.status in (401, 403):
-            cause = f"access denied{self._reason(refusal)}"
+            said = self._reason(refusal)
+            cause = f"access denied{said}"
             if advice := self._client.credentials_advice(refusal.status):
-                said = self._reason(refusal)
                 cause = f"no credentials were found, and this is not public{said}. {advice}"
             return storage_error(self._path, cause, DeniedError)
         else:

@@ -79,7 +79,7 @@ class FileSystemClient(WritingClient):
         return Body(lambda: next(pieces, b""), lambda: None, start, now.size, now.version)
 
     def upload(self, local: str, location: str, retry: Retry) -> None:
-        progress = _Progress()
+        progress = _UploadWatch()
         future = self._start("put_file", local, location, callback=progress)
         limit = self.deadline(min(os.path.getsize(local), 2 * PART_BYTES))
         try:
@@ -106,7 +106,7 @@ class FileSystemClient(WritingClient):
         return super().refusal(error)
 
 
-class _Progress(fsspec.Callback):  # type: ignore[misc]
+class _UploadWatch(fsspec.Callback):  # type: ignore[misc]
     """Notes when an upload last moved, and ends it once it is no longer wanted."""
 
     def __init__(self) -> None:

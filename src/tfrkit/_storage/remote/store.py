@@ -21,13 +21,14 @@ from tfrkit._storage.base import (
     Store,
     split_name,
 )
-from tfrkit._storage.local import LocalSink, ScratchFile
+from tfrkit._storage.local import LocalSink
 from tfrkit._storage.names import is_hidden
 from tfrkit._storage.remote.client import Address, Entry, Retry, WritingClient
 from tfrkit._storage.remote.connection import Connection
 from tfrkit._storage.remote.faults import NOT_FOUND, timeout_seconds
 from tfrkit._storage.remote.reading import RemoteFile
 from tfrkit._storage.remote.stopping import pause, stoppably
+from tfrkit._storage.scratch import ScratchFile
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
