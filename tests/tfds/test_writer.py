@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from tfrkit.tfds._declared import declared
 from support import needs, tfds
 from support.tfds import plain
 
-needs.module("PIL.Image")
+pillow = needs.module("PIL.Image")
 RANDOM = np.random.default_rng(0)
 
 
@@ -110,6 +111,37 @@ def test_encoded_images_and_handles_are_copied(tmp_path, features):
     for item in tfrkit.tfds.open(write(tmp_path, items, features=features), decode=False):
         assert plain(item) == {"one": files[0], "steps": {"many": files}}
     assert features_of(tmp_path)["steps"]["many"].shape == (4, 5, 3)
+
+
+@pytest.mark.parametrize(
+    ("later", "format", "told"),
+    [
+        (pixels(4, 5, 3), "JPEG", "one declared channel"),
+        (pixels(4, 5, 4), "PNG", "one declared channel"),
+        (np.full((4, 5), 999, np.uint16), "PNG", "declared uint8"),
+    ],
+)
+def test_copied_image_that_holds_more_than_is_declared_is_told_of(tmp_path, later, format, told):
+    with Writer(tmp_path, name="toy") as writer:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            writer.write({"photo": tfds.encoded(pixels(4, 5), format)})
+        with pytest.warns(tfrkit.LossWarning, match=f"'photo'.*{told}"):
+            writer.write({"photo": tfds.encoded(later, format)})
+
+
+def test_pillow_images_are_pixels(tmp_path):
+    frames = pixels(2, 4, 5, 3)
+    images = list(map(pillow.fromarray, frames))
+    (item,) = tfrkit.tfds.open(write(tmp_path, [{"one": images[0], "steps": {"many": images}}]))
+    assert plain(item) == plain({"one": frames[0], "steps": {"many": frames}})
+    assert features_of(tmp_path)["one"] == Image((4, 5, 3))
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK", "YCbCr"])
+def test_pillow_image_of_other_colours_is_refused(tmp_path, mode):
+    with pytest.raises(tfrkit.Error, match=f"item 0: feature 'photo' is .* mode {mode}"):
+        write(tmp_path, [{"photo": pillow.new(mode, (5, 4))}])
 
 
 def test_image_with_no_shape_takes_any_size_outside_steps(tmp_path):

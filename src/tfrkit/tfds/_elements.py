@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,14 +11,16 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
+from tfrkit._content import png
 from tfrkit._content.blobs import identify
 from tfrkit._content.images import encode_image
+from tfrkit._errors import import_extra
 from tfrkit._tfds_info.leaf import Leaf, Shape
 from tfrkit._threads import ordered_map
 from tfrkit.tfds._values import MisfitError, fits, numpy_dtype, objects, shape_text
 from tfrkit.tfds._walking import STRINGS, is_block, is_list, kind_of, one_array
 
-# Is told the dtype in which some value has changed.
+# Is told what some value is narrowed to, such as a dtype.
 OnLoss = Callable[[str], None]
 _READ_BY_TFDS = ("JPEG", "PNG", "GIF", "BMP", "WebP")
 
@@ -83,7 +86,7 @@ def labels(leaf: Leaf, elements: Any, by_name: Mapping[Any, int], on_loss: OnLos
 def image_files(leaf: Leaf, elements: Any, quality: int, on_loss: OnLoss) -> NDArray[np.object_]:
     def file_of(element: Any) -> bytes:
         if isinstance(element, bytes):
-            return _checked_file(leaf, element)
+            return _checked_file(leaf, element, on_loss)
         pixels = _pixels(leaf, element, on_loss)
         return encode_image(pixels, "jpeg" if leaf.is_jpeg else "png", quality)
 
@@ -92,13 +95,25 @@ def image_files(leaf: Leaf, elements: Any, quality: int, on_loss: OnLoss) -> NDA
     return _on_threads(file_of, elements)
 
 
-def _checked_file(leaf: Leaf, data: bytes) -> bytes:
+def _checked_file(leaf: Leaf, data: bytes, on_loss: OnLoss) -> bytes:
     size = image_size(data)
     if size is None:
         raise MisfitError(f"is not an image in any of {', '.join(_READ_BY_TFDS)}")
     if not fits(size, leaf.shape[-3:-1]):
         raise _wrong_shape(size, leaf.shape)
+    if leaf.dtype == "uint8" and png.is_deep(data):
+        on_loss("the declared uint8 when read, though 16 bits are stored")
+    elif leaf.shape[-1] == 1 and leaf.dtype != "float32" and _has_colour(data):
+        on_loss("the one declared channel when read, though colour is stored")
     return data
+
+
+def _has_colour(data: bytes) -> bool:
+    """By the header alone."""
+    pillow = import_extra("PIL.Image", "images")
+    with suppress(OSError, ValueError, pillow.DecompressionBombError):
+        return len(pillow.open(io.BytesIO(png.without_notes(data))).getbands()) > 2
+    return False
 
 
 def _pixels(leaf: Leaf, element: Any, on_loss: OnLoss) -> NDArray[Any]:

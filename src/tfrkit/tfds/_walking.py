@@ -13,6 +13,8 @@ from tfrkit.tfds._values import MisfitError
 
 Path = tuple[str, ...]
 STRINGS = (str, bytes, bytearray, memoryview)
+# As an array, an image in one of these modes of Pillow's would pass for grey, RGB or RGBA.
+_OTHER_COLOURS = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")
 
 
 class MissingError(MisfitError):
@@ -55,7 +57,12 @@ def resolved(value: Any) -> Any:
         return bytes(value)
     if isinstance(value, Ragged):
         return divide(value.values, value.row_splits.tolist())
-    if hasattr(value, "__array__") and not isinstance(value, STRINGS):
+    is_array = hasattr(value, "__array__") or hasattr(type(value), "__array_interface__")
+    if is_array and not isinstance(value, STRINGS):
+        if hasattr(value, "getbands") and value.mode in _OTHER_COLOURS:
+            raise MisfitError(
+                f"is an image of mode {value.mode}: give its convert('RGB'), or an array"
+            )
         if isinstance(value, np.ma.MaskedArray) and value.mask.any():
             raise MisfitError("has masked values")
         array = np.asarray(value)
