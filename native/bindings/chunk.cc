@@ -81,6 +81,15 @@ Chunk Compact(const Chunk& chunk) {
   }));
 }
 
+Chunk Placed(Chunk chunk, nb::object origin, int64_t number) {
+  for (auto& source : chunk.sources) source.origin = origin;
+  for (Record& record : chunk.records) {
+    record.number = number++;
+    record.offset = kNoOffset;
+  }
+  return chunk;
+}
+
 nb::object AllPayloads(const Chunk& chunk) {
   nb::object list = Own(PyList_New(chunk.records.size()));
   for (size_t i = 0; i < chunk.records.size(); ++i) {
@@ -141,6 +150,7 @@ void BindChunk(nb::module_& module) {
       .def("__getitem__", Slice)
       .def("take", Take)
       .def("compact", Compact)
+      .def("placed", Placed, "origin"_a, "number"_a)
       .def("with_payloads",
            [](const Chunk& chunk, nb::iterable payloads) {
              return chunk.WithPayloads(CopyPayloads(payloads));

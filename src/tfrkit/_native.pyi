@@ -64,6 +64,8 @@ class Chunk:
         """Like a slice, this shares the buffers and keeps them alive."""
     def compact(self) -> Chunk:
         """A copy that keeps only its own payloads alive."""
+    def placed(self, origin: object, number: int) -> Chunk:
+        """The same payloads, numbered from `number`, with no byte offsets."""
     def with_payloads(self, payloads: Sequence[bytes]) -> Chunk:
         """Other payloads, one for each record, that say they came from the same places."""
     @property

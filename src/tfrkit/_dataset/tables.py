@@ -12,7 +12,7 @@ from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import DataError
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
-from tfrkit._native import Chunk, Encoder
+from tfrkit._native import Encoder
 from tfrkit._tables.formats import table_format
 from tfrkit._tables.losses import Losses
 from tfrkit._tables.source import TableSource, blaming_rows
@@ -56,7 +56,7 @@ class TableChunks(ChunkSource):
                 with blaming_rows(file, first):
                     chunk = encoder.encode(batch)
                 if chunk:
-                    yield Chunk(chunk.payloads(), origin, first)
+                    yield chunk.placed(origin, first)
                 first += len(chunk)
 
     @cached_property

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from tfrkit._errors import DataError, counted
 from tfrkit._native import MAX_RECORD_BYTES
 from tfrkit._tables.csv_header import is_literal_header
 from tfrkit._tables.layout import unused_name
-from tfrkit._tables.source import text_lines
+from tfrkit._tables.source import BLOCK_BYTES
+from tfrkit._tables.text_blocks import (
+    all_lines_match,
+    arrow_file,
+    count_lines,
+    lines_of,
+    literal,
+    text_blocks,
+)
 
 if TYPE_CHECKING:
     from tfrkit._progress import Task
@@ -25,8 +39,15 @@ if TYPE_CHECKING:
 _DELIMITERS = "\t;|,"
 _SAMPLE_LINES = 50
 _SAMPLE_BYTES = 1 << 20
-# A row's first line, and its cells.
-NumberedRow = tuple[int, list[str]]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Some rows: the line that each starts on, and the cells by column. An empty one is null."""
+
+    lines: Sequence[int]
+    columns: dict[str, pa.Array]
 
 
 class CsvRows:
@@ -36,13 +57,17 @@ class CsvRows:
         # The default of 128 KiB is less than one encoded image.
         csv.field_size_limit(MAX_RECORD_BYTES)
         self.path = file.path
-        lines = text_lines(file, task)
-        sample = _sample(lines)
+        self._blocks = text_blocks(file, task)
+        # The lines that are left of a block, and the number of the last line that was passed.
+        self._held: deque[str] = deque()
+        self._line = 0
+        sample = _sample(self._lines())
         self.names = _literal_names(sample)
+        self._is_spaced = False
         if self.names:
             self.delimiter, self._least_cells = ",", len(self.names)
-            rows = self._parsed(chain(sample, lines), is_spaced=False)
-            self._rows: Iterator[NumberedRow] = (row for row in rows if row[0] > 1)
+            self._put_back(sample)
+            next(self._parsed())
             return
         if declared := re.fullmatch(r'"?sep=([,;\t|])"?\s*', "".join(sample[:1])):
             self.delimiter, sample[0] = declared[1], "\n"
@@ -50,47 +75,126 @@ class CsvRows:
             self.delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each))
         widths = Counter(map(_width, _trial_rows(sample, self.delimiter)))
         usual_width = max(widths, key=lambda width: (widths[width], width), default=0)
-        is_spaced = _is_spaced(sample, self.delimiter, usual_width)
-        self._rows = self._parsed(chain(sample, lines), is_spaced)
+        self._is_spaced = _is_spaced(sample, self.delimiter, usual_width)
+        self._put_back(sample)
         headings = self._header(usual_width, sample, losses)
         self._least_cells = _width(headings)
         self.names = [
             name or unused_name(f"column_{at}", headings) for at, name in enumerate(headings)
         ]
 
-    def __iter__(self) -> Iterator[tuple[int, NumberedRow]]:
-        """Each row's size, and the row with a cell for each name."""
-        columns, named = len(self.names), self._least_cells
-        for line, cells in self._rows:
-            if len(cells) != columns:
-                if len(cells) < named or _width(cells) > columns:
-                    raise DataError(
-                        f"line {line:,} has {counted(len(cells), 'cell')}, but the header has"
-                        f" {named} (the delimiter is {self.delimiter!r})",
-                        self.path,
-                        advice="Put quotes around text that holds the delimiter, and remove any"
-                        " line that is not a row.",
-                    )
-                cells = (cells + [""] * columns)[:columns]
-            yield len("".join(cells)) + 8 * columns, (line, cells)
+    def blocks(self, take: Callable[[bytes, int], Result | None]) -> Iterator[Result | Texts]:
+        """The rest of the file. `take` is offered each block, with the number of its first
+        line. If it gives a result, the block must hold only whole rows."""
+        while True:
+            while self._held:
+                yield from filter(None, [self._held_texts()])
+            if not (block := next(self._blocks, b"")):
+                return
+            if self._is_spaced or (result := take(block, self._line + 1)) is None:
+                self._held.extend(lines_of(block))
+            else:
+                self._line += count_lines(block)
+                yield result
 
-    def _parsed(self, lines: Iterable[str], is_spaced: bool) -> Iterator[NumberedRow]:
-        reader = csv.reader(
-            lines, delimiter=self.delimiter, skipinitialspace=is_spaced, strict=True
-        )
-        start = 1
+    def row_pattern(self, cells: Iterable[str | None]) -> str:
+        """For `all_lines_match`, from a pattern for each cell's text, or None for any."""
+        between = literal(self.delimiter)
+        anything = rf'[^"\r\n{between}]*|"(?:[^"\r\n]|"")*"'
+        each = (anything if cell is None else f'{cell}|"(?:{cell})"' for cell in cells)
+        return between.join(f"(?:{cell})" for cell in each)
+
+    def parse(self, block: bytes, line: int, types: dict[str, pa.DataType]) -> Texts | None:
+        """These columns by pyarrow, if each line is a row and none is blank or oddly quoted."""
+        if block.startswith(codecs.BOM_UTF8) or not types or self._has_blank_row(block):
+            return None
+        if b'"' in block and not all_lines_match(block, self.row_pattern([None] * len(self.names))):
+            return None
         try:
-            for cells in reader:
-                # Under one heading, `""` is how a row with no value is told from a blank line.
-                if "".join(cells).strip() or (cells == [""] and len(self.names) == 1):
-                    yield start, cells
-                start = reader.line_num + 1
+            table = pyarrow.csv.read_csv(
+                arrow_file(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(block) + 1, column_names=self.names
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except (pa.ArrowException, OverflowError):
+            return None
+        if len(table) != count_lines(block):
+            return None
+        arrays = (column.combine_chunks() for column in table.columns)
+        return Texts(range(line, line + len(table)), dict(zip(types, arrays, strict=True)))
+
+    def _has_blank_row(self, block: bytes) -> bool:
+        blank = rf'[\s\pZ\p{{Cc}}"{literal(self.delimiter)}]'
+        pattern = rf"(?:\A|\n){blank}*\n|\r[^\n]"
+        text = pa.array([block], pa.large_binary()).view(pa.large_string())
+        return bool(pc.match_substring_regex(text, pattern).true_count)
+
+    def _lines(self) -> Iterator[str]:
+        while True:
+            if not self._held:
+                self._held.extend(lines_of(next(self._blocks, b"")))
+            if not self._held:
+                return
+            self._line += 1
+            yield self._held.popleft()
+
+    def _put_back(self, lines: list[str]) -> None:
+        self._held.extendleft(reversed(lines))
+        self._line -= len(lines)
+
+    def _held_texts(self) -> Texts | None:
+        """Up to a row that ends where a block does."""
+        lines, rows, columns, size = [], [], len(self.names), 0
+        for line, cells in self._parsed():
+            if not _is_blank(cells, columns):
+                lines.append(line)
+                rows.append(cells if len(cells) == columns else self._padded(line, cells))
+                size += len("".join(cells)) + columns
+            if not self._held or size > 2 * BLOCK_BYTES:
+                break
+        arrays = (pa.array(each, pa.string()) for each in zip(*rows, strict=True))
+        texts = (pc.if_else(pc.equal(each, ""), None, each) for each in arrays)
+        return Texts(lines, dict(zip(self.names, texts, strict=True))) if rows else None
+
+    def _padded(self, line: int, cells: list[str]) -> list[str]:
+        columns, named = len(self.names), self._least_cells
+        if len(cells) < named or _width(cells) > columns:
+            raise DataError(
+                f"line {line:,} has {counted(len(cells), 'cell')}, but the header has"
+                f" {named} (the delimiter is {self.delimiter!r})",
+                self.path,
+                advice="Put quotes around text that holds the delimiter, and remove any"
+                " line that is not a row.",
+            )
+        return (cells + [""] * columns)[:columns]
+
+    def _parsed(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's first line, and its cells."""
+        start = self._line + 1
+        try:
+            for cells in csv.reader(
+                self._lines(),
+                delimiter=self.delimiter,
+                skipinitialspace=self._is_spaced,
+                strict=True,
+            ):
+                yield start, cells
+                start = self._line + 1
         except csv.Error as error:
             cause = f"line {start:,} has a quote that is not closed, or not doubled ({error})"
             raise DataError(cause, self.path) from None
 
     def _header(self, usual_width: int, sample: list[str], losses: Losses) -> list[str]:
-        for line, cells in self._rows:
+        for line, cells in (row for row in self._parsed() if _width(row[1])):
             is_set_apart = not "".join(sample[line : line + 1]).strip(f"{self.delimiter} \r\n")
             if _width(cells) <= (usual_width - 1 if is_set_apart else usual_width // 2):
                 losses.note(f"{self.path}: line {line:,} is taken for a title, and passed over")
@@ -105,6 +209,11 @@ class CsvRows:
                 losses.note(f"{self.path}: {remark}")
             return names
         return []
+
+
+def _is_blank(cells: list[str], columns: int) -> bool:
+    """Under one heading, `""` is how a row with no value is told from a blank line."""
+    return not "".join(cells).strip() and not (cells == [""] and columns == 1)
 
 
 def _sample(lines: Iterator[str]) -> list[str]:

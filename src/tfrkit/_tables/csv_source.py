@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfrkit._native import BadRecord
-from tfrkit._tables.csv_rows import CsvRows
+from tfrkit._tables.csv_rows import CsvRows, Texts
 from tfrkit._tables.json_columns import JsonColumns
 from tfrkit._tables.json_values import parse_json
 from tfrkit._tables.layout import NAME_KEY, NO_KIND_TYPE
 from tfrkit._tables.losses import Losses
-from tfrkit._tables.source import TableSource, batch_of, blaming_rows, in_blocks
-from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT, first_true
+from tfrkit._tables.source import TableSource, batch_of, blaming_rows
+from tfrkit._tables.text_blocks import all_lines_match, count_lines, literal
+from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT, first_true, plain_floats
 
 if TYPE_CHECKING:
     from tfrkit._native import Selection
@@ -36,6 +38,9 @@ _FORMS = {
     "boolean": r"(?i:true|false)",
     "json": r'(?s:\[.*\])|\{"\$empty":.*\}',
 }
+_NUMBERS = {"integer": pa.int64(), "point": pa.float64()}
+# With more columns, one pattern for a row is slower than a pattern for each of them.
+_MOST_KNOWN = 200
 _MARKS = {"point", "comma"}
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"])
 # `1,234` and `1.234` may be thousands; `12` is the same either way.
@@ -75,7 +80,7 @@ class _Column:
     def form(self) -> str:
         return self.forms[0] if self.forms and self.values else "text"
 
-    def survey(self, text: pa.Array, lines: tuple[int, ...], rows: CsvRows) -> None:
+    def survey(self, text: pa.Array, lines: Sequence[int], rows: CsvRows) -> None:
         cells = _without_missing(_without_blanks(text))
         self.values += len(cells) - cells.null_count
         self.like_numbers += _matching(cells, _LIKE_A_NUMBER).true_count
@@ -96,10 +101,33 @@ class _Column:
             if (index := first_true(odd)) is not None:
                 self.odd_cell = f"line {lines[index]:,} of {rows.path} has {cells[index]!s:.40}"
 
+    def known_cells(self, delimiter: str) -> str | None:
+        """A pattern for cells that `survey` would learn nothing from. None stands for all."""
+        if not self.forms and not self.is_digits:
+            return None
+        known = [literal(mark) for mark in _MISSING.tolist()]
+        mark = {"point": r"\.", "comma": ","}.get(self.form)
+        if not self.forms:
+            known.append(r"\d+")
+        elif self.form == "integer":
+            known.append(_FORMS["integer"] if not self.is_digits else r"0|[1-9]\d*")
+        elif self.forms == [self.form] and self.form != "json" and mark != delimiter:
+            either_way = rf"{_FORMS['integer']}|-?[1-9]\d{{0,2}}{mark}\d{{3}}"
+            known.append(either_way if mark and self.is_ambiguous else _FORMS[self.form])
+        return f"(?:{'|'.join(known)})?"
+
+    def pass_over(self, rows: int) -> None:
+        """Known cells are taken to be as often like numbers as those that were surveyed."""
+        if self.values:
+            self.like_numbers += rows * self.like_numbers // self.values
+            self.values += rows
+
     def columns(self, text: pa.Array) -> Iterator[tuple[pa.Field, pa.Array]]:
+        """`text` may be numbers already."""
         if self.form == "text":
             self._tell_if_like_numbers()
-            array = pc.if_else(pc.equal(text, ""), None, text)
+        if self.form == "text" or text.type != pa.string():
+            array = text
         else:
             cells = self._present(_without_blanks(text))
             if self.form == "json":
@@ -153,27 +181,51 @@ class CsvSource(TableSource):
     def _survey(self, file: File, task: Task) -> None:
         rows = CsvRows(file, task, self.losses)
         self._has_semicolons |= rows.delimiter == ";"
-        for _, lines, texts in self._blocks(rows):
-            for name, text in texts.items():
-                if name not in self._columns:
-                    self._columns[name] = _Column(name, self.losses)
-                self._columns[name].survey(text, lines, rows)
+        columns = {
+            name: self._columns.get(name) or _Column(name, self.losses)
+            for name in filter(self.is_selected, rows.names)
+        }
+        self._columns.update(columns)
+        as_text = dict.fromkeys(columns, pa.string())
+
+        def take(block: bytes, line: int) -> Texts | int | None:
+            cells = (
+                columns[name].known_cells(rows.delimiter) if name in columns else None
+                for name in rows.names
+            )
+            if len(rows.names) <= _MOST_KNOWN and all_lines_match(block, rows.row_pattern(cells)):
+                return count_lines(block)
+            return rows.parse(block, line, as_text)
+
+        for block in rows.blocks(take):
+            for name, column in columns.items():
+                if isinstance(block, int):
+                    column.pass_over(block)
+                else:
+                    column.survey(block.columns[name], block.lines, rows)
 
     def batches(self, file: File, task: Task) -> Iterator[pa.RecordBatch]:
-        for first, lines, texts in self._blocks(CsvRows(file, task, self.losses)):
+        rows, first = CsvRows(file, task, self.losses), 0
+        names = list(filter(self.is_selected, rows.names))
+        for block in rows.blocks(partial(self._parse, rows, names)):
             with blaming_rows(file, first):
                 columns = [
-                    pair for name in texts for pair in self._columns[name].columns(texts[name])
+                    pair
+                    for name in names
+                    for pair in self._columns[name].columns(block.columns[name])
                 ]
-            yield batch_of(columns, pa.nulls(len(lines), NO_KIND_TYPE))
+            yield batch_of(columns, pa.nulls(len(block.lines), NO_KIND_TYPE))
+            first += len(block.lines)
 
-    def _blocks(self, rows: CsvRows) -> Iterator[tuple[int, tuple[int, ...], dict[str, pa.Array]]]:
-        """Each block's first row, its rows' lines, and the text of each selected column."""
-        for first, block in in_blocks(rows):
-            lines, cells = zip(*block, strict=True)
-            texts = {
-                name: pa.array(column, pa.string())
-                for name, column in zip(rows.names, zip(*cells, strict=True), strict=True)
-                if self.is_selected(name)
+    def _parse(self, rows: CsvRows, names: list[str], block: bytes, line: int) -> Texts | None:
+        """With numbers for text, if none of them needs a closer look."""
+        types = {name: _NUMBERS.get(self._columns[name].form, pa.string()) for name in names}
+        if typed := rows.parse(block, line, types):
+            floats = {
+                name: plain_floats(name, typed.columns[name], self.losses)
+                for name in names
+                if types[name] == pa.float64()
             }
-            yield first, lines, texts
+            if all(each is not None for each in floats.values()):
+                return Texts(typed.lines, typed.columns | floats)
+        return rows.parse(block, line, dict.fromkeys(names, pa.string()))

@@ -16,8 +16,8 @@ from tfrkit._native import BadRecord
 from tfrkit._tables.json_values import Decimal, Empty
 from tfrkit._tables.layout import LIST_KEY, NAME_KEY
 from tfrkit._tables.losses import Losses
-from tfrkit._tables.nesting import FlatColumn, Level, row_of
-from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT
+from tfrkit._tables.nesting import FlatColumn, Level, leaves, row_of
+from tfrkit._tables.values import DECIMAL_TEXT, INTEGER_TEXT, plain_floats
 
 if TYPE_CHECKING:
     from tfrkit._records.base import Kind
@@ -88,15 +88,36 @@ class JsonColumns:
     def columns(self, rows: list[dict[str, Any]]) -> Iterator[tuple[pa.Field, pa.Array]]:
         for cells in self._flat_cells(rows):
             feature = self._features.get(cells.name, _Feature())
-            if len(feature.kinds) > 1 and feature.levels:
-                change = "its lists hold both integers and decimals, so all become floats"
-                self._losses.tell(cells.name, "integers", change)
-            metadata = {NAME_KEY: cells.name}
-            if feature.levels > 1:
-                metadata[LIST_KEY] = "true"
-                cells = cells if cells.levels else _opened(cells)
-            array = FlatColumn(cells.name, cells.levels, _values(cells, feature.kinds)).array()
-            yield pa.field("", array.type, metadata=metadata), array
+            cells = _opened(cells) if feature.levels > 1 and not cells.levels else cells
+            yield self._column(FlatColumn(cells.name, cells.levels, _values(cells, feature.kinds)))
+
+    def arrow_columns(self, batch: pa.RecordBatch) -> list[tuple[pa.Field, pa.Array]] | None:
+        """The same from what pyarrow has parsed, or None where it might not be the same."""
+        found: dict[str, FlatColumn] = {}
+        for leaf in chain.from_iterable(map(leaves, batch.schema.names, batch.columns)):
+            if not self._is_selected(leaf.name):
+                continue
+            feature, values = self._features.get(leaf.name), leaf.values
+            if not feature or leaf.name in found or feature.levels != len(leaf.levels):
+                return None
+            if "float" in feature.kinds:
+                values = plain_floats(leaf.name, values, self._losses)
+                # pyarrow gives the integer `-0` a sign.
+                if values is None or (len(feature.kinds) > 1 and _has_negative_zero(values)):
+                    return None
+            elif feature.kinds and values.type == pa.null():
+                return None
+            found[leaf.name] = replace(leaf, values=values)
+        return list(map(self._column, found.values()))
+
+    def _column(self, leaf: FlatColumn) -> tuple[pa.Field, pa.Array]:
+        feature = self._features.get(leaf.name, _Feature())
+        if len(feature.kinds) > 1 and feature.levels:
+            change = "its lists hold both integers and decimals, so all become floats"
+            self._losses.tell(leaf.name, "integers", change)
+        metadata = {NAME_KEY: leaf.name} | ({LIST_KEY: "true"} if feature.levels > 1 else {})
+        array = leaf.array()
+        return pa.field("", array.type, metadata=metadata), array
 
     def _flat_cells(self, rows: list[dict[str, Any]]) -> Iterator[_Cells]:
         for key in dict.fromkeys(chain.from_iterable(rows)):
@@ -182,6 +203,11 @@ def _values(cells: _Cells, kinds: set[Kind]) -> pa.Array:
         items = [str(int(item)) if isinstance(item, int) else item for item in items]
     spelled = DECIMAL_TEXT if "float" in kinds else INTEGER_TEXT
     return spelled.wrap_array(pa.array(items, pa.string()))
+
+
+def _has_negative_zero(floats: pa.Array) -> bool:
+    numbers = floats.to_numpy(zero_copy_only=False)
+    return bool(np.signbit(numbers[numbers == 0]).any())
 
 
 def _is_unicode(text: str) -> bool:

@@ -111,6 +111,9 @@ def _copied(views: pa.Array) -> pa.Array:
 
 
 def level_of(lists: pa.Array) -> Level:
+    if isinstance(lists.type, pa.ListType) and len(lists) and not lists.null_count:
+        stored = np.frombuffer(lists.buffers()[1], np.int32, len(lists) + 1, 4 * lists.offset)
+        return Level(stored.astype(np.int64) - stored[0], None)
     offsets = np.zeros(len(lists) + 1, np.int64)
     is_view = isinstance(lists.type, pa.ListViewType | pa.LargeListViewType)
     sizes = pc.if_else(lists.is_null(), None, lists.sizes) if is_view else lists.value_lengths()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import gzip
 import io
-import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     from tfrkit._storage.files import File
     from tfrkit._tables.losses import Losses
 
-Row = TypeVar("Row")
 BLOCK_BYTES = 1 << 20
 _BLOCK_CELLS = 1 << 21
 
@@ -81,34 +78,6 @@ class Seekable(io.RawIOBase):
         data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
-
-
-def text_lines(file: File, task: Task) -> Iterator[str]:
-    """The lines of a UTF-8 file, which may be gzipped, each with its ending."""
-    stored = io.BufferedReader(Seekable(file, task), 4 * BLOCK_BYTES)
-    inflated = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
-    try:
-        yield from io.TextIOWrapper(inflated, encoding="utf-8-sig", newline="")
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 20) : error.end + 10]
-        cause = f"the text is not UTF-8 near {near!r}"
-        raise DataError(cause, file.path, advice="Save the file as UTF-8.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"the gzip data is damaged: {error}", file.path) from None
-
-
-def in_blocks(sized_rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, list[Row]]]:
-    """Rows in lists of about `BLOCK_BYTES`, each with the number of its first row."""
-    rows: list[Row] = []
-    first = held = 0
-    for size, row in sized_rows:
-        rows.append(row)
-        held += size
-        if held >= BLOCK_BYTES:
-            yield first, rows
-            first, rows, held = first + len(rows), [], 0
-    if rows:
-        yield first, rows
 
 
 def most_rows(columns: int) -> int:

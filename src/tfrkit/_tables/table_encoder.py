@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from tfrkit._native import BadRecord
+from tfrkit._native import BadRecord, patterns_of
 from tfrkit._tables.layout import (
     LIST_KEY,
     NAME_KEY,
@@ -72,7 +73,13 @@ class TableEncoder:
                 kindless = array.cast(NO_KIND_TYPE)
                 del pairs[at]
                 break
-        columns = [column for field, array in pairs for column in self._columns(field, array)]
+        labels = self._row_labels(batch.schema)
+        columns = [
+            column
+            for field, array in pairs
+            if field.name not in labels
+            for column in self._columns(field, array)
+        ]
         _check_names(columns)
         # Always there, so that a batch of no features keeps its number of rows.
         columns.append(_Column(NO_KIND_COLUMN, kindless))
@@ -84,6 +91,20 @@ class TableEncoder:
         for feature in self._encoder.narrowed():
             self._losses.tell(feature, "narrowed", "values are narrowed to float32")
         return chunk
+
+    def _row_labels(self, schema: pa.Schema) -> set[str]:
+        """The columns of a pandas index that has no name, unless they are selected by theirs."""
+        labels = {name for name in schema.names if re.fullmatch(r"__index_level_\d+__", name)}
+        if not labels or b"pandas" not in (schema.metadata or {}):
+            return set()
+        labels -= set(patterns_of(self._selection) if self._selection else ())
+        for field in schema:
+            # Integers there are the numbers that the rows once had.
+            is_data = field.name in labels and not pa.types.is_integer(field.type)
+            if is_data and self._is_selected(field.name):
+                change = "it is an index of pandas that has no name, and is left out"
+                self._losses.tell(field.name, "index", f"{change}; name or select it to keep it")
+        return labels
 
     def _columns(self, field: pa.Field, array: pa.Array) -> Iterator[_Column]:
         metadata = field.metadata or {}

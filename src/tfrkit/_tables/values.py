@@ -87,6 +87,42 @@ def _parsed_floats(name: str, text: pa.Array, losses: Losses) -> pa.Array:
     return narrow
 
 
+def plain_floats(name: str, parsed: pa.Array, losses: Losses) -> pa.Array | None:
+    """Float32s from numbers that a parser made float64s of.
+
+    None if their spelling is needed: to round them once, or for an error or a message.
+    """
+    if parsed.type != pa.float64():
+        return None
+    narrow = parsed.cast(pa.float32())
+    wide, near = (each.to_numpy(zero_copy_only=False) for each in (parsed, narrow))
+    if np.isinf(near).any():
+        return None
+    inexact = (wide != near) & ~np.isnan(wide)
+    is_told = losses.is_told(name, "narrowed")
+    # From here on, the parser may have changed an integer.
+    if not is_told and (np.abs(wide[~inexact]) >= 2**53).any():
+        return None
+    wide, near = wide[inexact], near[inexact].astype(np.float64)
+    size = np.abs(wide)
+    is_halfway = wide.view(np.uint64) & np.uint64(2**29 - 1) == 2**28
+    if (is_halfway | (size < np.finfo(np.float32).tiny)).any():
+        return None
+    if is_told:
+        return narrow
+    if (size >= 2**24).any():
+        return None
+    # Most are the float32 to six, seven or eight digits, and need not be printed to see it.
+    scale = 10.0 ** (5 - np.floor(np.log10(size)))
+    odd = np.ones(len(wide), bool)
+    for each in (scale, 10 * scale, 100 * scale):
+        odd &= np.rint(near * each) / each != wide
+    if not odd.any():
+        return narrow
+    text = pa.array(wide[odd]).cast(pa.string())
+    return None if any(_changed_numbers(text, text.cast(pa.float32()))) else narrow
+
+
 def _changed_numbers(text: pa.Array, narrow: pa.Array) -> Iterator[tuple[str, object]]:
     # An integer is meant to its last digit. Float32 holds all of those with fewer than eight.
     is_long = pc.match_substring_regex(text, r"^-?\d{8,}$")
