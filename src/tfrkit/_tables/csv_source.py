@@ -43,6 +43,7 @@ _NUMBERS = {"integer": pa.int64(), "point": pa.float64()}
 _MOST_KNOWN = 200
 _MARKS = {"point", "comma"}
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"])
+_MISSING_CELLS = "|".join(map(literal, _MISSING.tolist()))
 # `1,234` and `1.234` may be thousands; `12` is the same either way.
 _EITHER_WAY = r"-?\d+|-?[1-9]\d{0,2}[.,]\d{3}"
 _LIKE_A_NUMBER = r"[-+−(]?[$€£¥]? ?-?[\d.,'\pZ]*\d([eE][+-]?\d+)?\pZ?[-%$€£)]?"
@@ -105,7 +106,7 @@ class _Column:
         """A pattern for cells that `survey` would learn nothing from. None stands for all."""
         if not self.forms and not self.is_digits:
             return None
-        known = [literal(mark) for mark in _MISSING.tolist()]
+        known = [_MISSING_CELLS]
         mark = {"point": r"\.", "comma": ","}.get(self.form)
         if not self.forms:
             known.append(r"\d+")

@@ -107,6 +107,8 @@ class JsonColumns:
                     return None
             elif feature.kinds and values.type == pa.null():
                 return None
+            elif values.type == pa.string():
+                values = values.cast(pa.binary())
             found[leaf.name] = replace(leaf, values=values)
         return list(map(self._column, found.values()))
 
