@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tfrkit._records.arrow_buffers import from_numpy, is_valid, to_numpy
 from tfrkit._records.definitions import built_in
 from tfrkit._records.each_record import each
 from tfrkit._records.tensor_codec import is_supported, to_array
@@ -18,27 +19,34 @@ PATHS = [f"summary/value/{name}" for name in ("tag", "node_name", "simple_value"
 SCALARS = pa.list_(pa.struct({"tag": pa.string(), "value": pa.float64()}))
 
 # A float32 with an empty shape, as the core writes it: in `tensor_content`, or in `float_val`.
-_USUAL = np.dtype([("head", "S6"), ("number", "<f4")])
-_USUAL_HEADS = [b"\x08\x01\x12\x00\x22\x04", b"\x08\x01\x12\x00\x2a\x04"]
+_USUAL = np.dtype([("head", ">u4"), ("field", ">u2"), ("number", "<f4")])
+_USUAL_HEAD, _CONTENT, _FLOAT_VAL = 0x08011200, 0x2204, 0x2A04
 _TensorProto = built_in().message_class("tensorflow.TensorProto")
 
 
 def scalars_of(events: pa.RecordBatch) -> pa.ListArray:
     """For each event, the tags and values of its scalars."""
     lists = events["summary"].field("value")
-    values, offsets = lists.values, lists.offsets.to_numpy()
+    values, offsets = lists.values, to_numpy(lists.offsets, np.int32)
     simple = values.field("simple_value")
     with np.errstate(invalid="ignore"):  # A signalling NaN.
-        numbers = simple.to_numpy(zero_copy_only=False).astype(np.float64)
-        is_scalar = simple.is_valid().to_numpy(zero_copy_only=False)
+        numbers, is_scalar = to_numpy(simple, np.float32).astype(np.float64), is_valid(simple)
         for places, found in _from_tensors(values.field("tensor"), offsets):
             numbers[places], is_scalar[places] = found, True
-    # The first tensor summaries had a node's name instead of a tag.
-    tags = values.field("tag")
-    tags = pc.if_else(pc.binary_length(tags).cast(pa.bool_()), tags, values.field("node_name"))
-    scalars = pa.StructArray.from_arrays([tags, numbers], fields=list(SCALARS.value_type))
-    before = np.concatenate([[0], np.cumsum(is_scalar)]).astype(np.int32)
-    return pa.ListArray.from_arrays(before[offsets], scalars.filter(pa.array(is_scalar)))
+    members = [tags_of(values), from_numpy(numbers)]
+    scalars = pa.StructArray.from_arrays(members, fields=list(SCALARS.value_type))
+    if not is_scalar.all():
+        offsets = np.concatenate([[0], np.cumsum(is_scalar)]).astype(np.int32)[offsets]
+        scalars = scalars.filter(from_numpy(is_scalar))
+    return pa.ListArray.from_arrays(from_numpy(offsets), scalars)
+
+
+def tags_of(values: pa.StructArray) -> pa.Array:
+    """The first tensor summaries had a node's name instead of a tag."""
+    tags, names = values.field("tag"), values.field("node_name")
+    if not names.buffers()[2]:
+        return tags
+    return pc.if_else(pc.binary_length(tags).cast(pa.bool_()), tags, names)
 
 
 def _from_tensors(tensors: pa.Array, offsets: NDArray[Any]) -> list[tuple[Any, Any]]:
@@ -49,13 +57,14 @@ def _from_tensors(tensors: pa.Array, offsets: NDArray[Any]) -> list[tuple[Any, A
     starts = np.frombuffer(splits, np.int64, len(tensors) + 1)
     sizes = np.diff(starts)
     places = np.flatnonzero(sizes == _USUAL.itemsize)
-    spans = starts[places, None] + np.arange(_USUAL.itemsize)
-    short = np.frombuffer(data, np.uint8)[spans].view(_USUAL).ravel()
-    is_usual = np.isin(short["head"], _USUAL_HEADS)
+    at_each_byte = np.ndarray(max(0, len(data) - _USUAL.itemsize + 1), "V10", data, strides=(1,))
+    short = at_each_byte[starts[places]].view(_USUAL)
+    field = short["field"]
+    is_usual = (short["head"] == _USUAL_HEAD) & ((field == _CONTENT) | (field == _FLOAT_VAL))
     sizes[places[is_usual]] = 0
     others = np.flatnonzero(sizes)
     records = (np.searchsorted(offsets, others, "right") - 1).tolist()
-    found = each(tensors.take(others).to_pylist(), _number, records)
+    found = each(tensors.take(from_numpy(others)).to_pylist(), _number, records)
     is_number = np.array([number is not None for number in found], bool)
     return [
         (places[is_usual], short["number"][is_usual]),

@@ -144,7 +144,7 @@ def _rows(values: Any, kind: pa.DataType) -> pa.Array:
     if not pa.types.is_list(kind):
         if pa.types.is_binary(kind) or pa.types.is_string(kind):
             return pa.array(values, pa.binary()).cast(kind)
-        return pa.array(np.asarray(values, kind.to_pandas_dtype()))
+        return pa.array(np.asarray(values, np.float32 if kind == pa.float32() else None), kind)
     if isinstance(values, Ragged):
         splits, items = values.row_splits, _rows(values.values, kind.value_type)
     elif isinstance(values, np.ndarray) and values.ndim > 1:

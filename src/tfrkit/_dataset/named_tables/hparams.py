@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from tfrkit._dataset.named_tables import Table
 from tfrkit._dataset.named_tables.logs import PLUGIN_NAME, Logs, Summaries
 from tfrkit._native import Chunk
+from tfrkit._records.arrow_buffers import from_texts
 from tfrkit._records.base import Reading, Row
 from tfrkit._records.definitions import built_in
 from tfrkit._records.each_record import each, within_record
@@ -44,7 +45,7 @@ def table_of(reader: Reader) -> Table:
                     " TensorBoard, the first counts"
                 )
     names = sorted({name for session in sessions.values() for name in session.values})
-    columns = {"run": pa.array(sessions, pa.string())}
+    columns = {"run": from_texts([*sessions])}
     for name in names:
         values = [session.values.get(name) for session in sessions.values()]
         label = unused_name(name, ["run", *names]) if name == "run" else name

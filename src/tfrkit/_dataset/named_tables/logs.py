@@ -17,7 +17,9 @@ import pyarrow.compute as pc
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import Fault, UsageError, counted
+from tfrkit._records.arrow_buffers import to_numpy
 from tfrkit._records.event import Event
+from tfrkit._records.event_scalars import tags_of
 from tfrkit._records.messages.columns import MessageColumns
 from tfrkit._records.messages.picks import picked
 
@@ -54,13 +56,11 @@ class Summaries:
         return pc.struct_field(self.events["summary"].field("value").values, path.split("/"))
 
     def tags(self) -> pa.Array:
-        """The first tensor summaries had a node's name instead of a tag."""
-        tags = self.values("tag")
-        return pc.if_else(pc.binary_length(tags).cast(pa.bool_()), tags, self.values("node_name"))
+        return tags_of(self.events["summary"].field("value").values)
 
 
 def owners_of(lists: pa.ListArray) -> NDArray[Any]:
-    return np.repeat(np.arange(len(lists)), np.diff(lists.offsets))
+    return np.repeat(np.arange(len(lists)), np.diff(to_numpy(lists.offsets, np.int32)))
 
 
 class Logs:

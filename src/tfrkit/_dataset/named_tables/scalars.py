@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tfrkit._dataset.named_tables import Table
 from tfrkit._dataset.named_tables.logs import PLUGIN_NAME, Logs, Summaries, owners_of
+from tfrkit._records.arrow_buffers import from_numpy, from_texts
 from tfrkit._records.event_scalars import scalars_of
 
 if TYPE_CHECKING:
@@ -32,9 +33,9 @@ def table_of(reader: Reader) -> Table:
 
     def rows(found: Summaries) -> tuple[str, list[str], pa.RecordBatch]:
         lists = scalars_of(found.events)
-        owners, (tags, values) = owners_of(lists), lists.values.flatten()
+        owners, (tags, values) = from_numpy(owners_of(lists)), lists.values.flatten()
         columns = [
-            pa.repeat(found.run, len(owners)),
+            pa.repeat(from_texts([found.run])[0], len(owners)),
             tags,
             found.events["step"].take(owners),
             found.events["wall_time"].take(owners),
@@ -48,12 +49,13 @@ def table_of(reader: Reader) -> Table:
         foreign: defaultdict[str, set[str]] = defaultdict(set)
         for run, others, batch in logs.read(["simple_value", "tensor", PLUGIN_NAME], rows):
             foreign[run].update(others)
-            tags = batch["tag"].unique().to_pylist()
+            is_whole = not foreign[run] and reader.decoding.selection is None
+            tags = [] if is_whole else batch["tag"].unique().to_pylist()
             kept = [tag for tag in tags if tag not in foreign[run] and logs.is_selected(tag)]
             if len(kept) == len(tags):
                 yield batch
             elif kept:
-                yield batch.filter(pc.is_in(batch["tag"], pa.array(kept)))
+                yield batch.filter(pc.is_in(batch["tag"], from_texts(kept)))
 
     return Table(schema, batches)
 
@@ -64,5 +66,7 @@ def _foreign_tags(found: Summaries) -> list[str]:
     others = set(plugins.unique().to_pylist()) - {None, "", "scalars"}
     if not others:
         return []
-    tags: list[str] = found.tags().filter(pc.is_in(plugins, pa.array(others))).unique().to_pylist()
+    tags: list[str] = (
+        found.tags().filter(pc.is_in(plugins, from_texts([*others]))).unique().to_pylist()
+    )
     return tags

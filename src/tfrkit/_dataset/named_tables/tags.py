@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfrkit._dataset.named_tables.logs import PLUGIN_NAME, Logs, Summaries
+from tfrkit._records.arrow_buffers import from_numpy, to_numpy
 
 # A summary with no plugin's name is what its field says. The smallest part of each shows it set.
 _KINDS = {
@@ -47,14 +48,15 @@ def find_tags(logs: Logs) -> Runs:
 
 def _tags(found: Summaries) -> Iterator[tuple[str, TagSummary]]:
     tags = found.tags().dictionary_encode()
-    numbers = tags.indices.to_numpy()
+    numbers = to_numpy(tags.indices, np.int32)
     order = numbers.argsort(kind="stable")
     _, starts, counts = np.unique(numbers[order], return_index=True, return_counts=True)
-    steps = found.events["step"].to_numpy()[found.owners[order]]
+    steps = to_numpy(found.events["step"], np.int64)[found.owners[order]]
     firsts, lasts = (pick.reduceat(steps, starts).tolist() for pick in (np.minimum, np.maximum))
-    kinds = found.values(PLUGIN_NAME).take(order[starts]).to_pylist()
+    earliest = from_numpy(order[starts])
+    kinds = found.values(PLUGIN_NAME).take(earliest).to_pylist()
     for path, kind in _KINDS.items():
-        is_set = found.values(path.split("/")[0]).take(order[starts]).is_valid().to_pylist()
+        is_set = found.values(path.split("/")[0]).take(earliest).is_valid().to_pylist()
         kinds = [known or (kind if has else None) for known, has in zip(kinds, is_set, strict=True)]
     columns = zip(kinds, counts.tolist(), firsts, lasts, strict=True)
     for tag, (kind, *facts) in zip(tags.dictionary.to_pylist(), columns, strict=True):
