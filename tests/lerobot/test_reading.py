@@ -107,6 +107,12 @@ def test_tasks_may_be_in_an_index_with_no_name(new):
     assert tfds.open(new)[1]["steps"]["language_instruction"][0] == b"reach 1"
 
 
+def test_file_numbers_may_be_floats(new):
+    floats = with_column("data/file_index", [0.0] * 3)
+    edit_table(new / "meta/episodes/chunk-000/file-000.parquet", floats)
+    assert len(tfds.open(new)[1]["steps"]["action"]) == 4
+
+
 def test_stale_splits_lose_no_episode(old):
     edit_json(old / "meta/info.json", lambda info: info.update(splits={"a": "0:1", "b": "2:9"}))
     with pytest.warns(UserWarning, match="all are read as train"):

@@ -72,10 +72,12 @@ def under_lerobot_names(item, names):
 def declared_as(class_name, shape, **content):
     """A feature that TFDS can make, and `tfds.Writer` only copy."""
     from tfrkit._tfds_info.nodes import make_node
-    from tfrkit.tfds._features import Origin, OtherFeature
+    from tfrkit.tfds._features import OtherFeature, Provenance
 
     feature = OtherFeature(class_name)
-    object.__setattr__(feature, "_origin", Origin(make_node(class_name, shape, **content), {}))
+    object.__setattr__(
+        feature, "_provenance", Provenance(make_node(class_name, shape, **content), {})
+    )
     return feature
 
 

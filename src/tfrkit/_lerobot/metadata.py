@@ -20,6 +20,7 @@ from tfrkit._storage.base import File, Store, join
 from tfrkit._storage.listing import files_below
 from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.features import MALFORMED
+from tfrkit._tfds_info.info import parse_json
 
 _Value = TypeVar("_Value")
 # v2.0 differs from v2.1 only in its statistics.
@@ -75,6 +76,8 @@ def reading(path: str) -> Iterator[None]:
 def field(entry: Mapping[str, Any], name: str, kind: type[_Value]) -> _Value:
     """No number here may be negative."""
     value: Any = entry[name]
+    if kind is int and type(value) is float and value.is_integer():  # As pandas may leave it.
+        value = int(value)
     if type(value) is not kind and (type(value), kind) != (int, float):
         raise ValueError(f"{name!r} should be {_KINDS[kind]}, not {value!r:.60}")
     if kind in (int, float) and not 0 <= value < 2**63:
@@ -94,7 +97,7 @@ class Metadata:
     def __init__(self, store: Store, folder: str, file: File, text: bytes) -> None:
         self._store, self._folder, self.files = store, folder, [file]
         with reading(file.path):
-            self._info = info = json.loads(text)
+            self._info = info = parse_json(text, file.path)
             version = field(info, "codebase_version", str)
             if version not in _LAYOUTS:
                 raise ValueError(f"this is LeRobot {version!r:.20}, not {' or '.join(_LAYOUTS)}")
