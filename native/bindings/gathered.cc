@@ -19,6 +19,13 @@ nb::object Copy(int type, const std::vector<T>& values) {
   return Copy(type, values.data(), values.size());
 }
 
+nb::object Lengths(const Gathered& found) {
+  nb::object array = NewArray(NPY_INT64, found.records);
+  int64_t* out = ArrayData<int64_t>(array);
+  for (const Gathered::Run& run : found.runs) out = std::fill_n(out, run.records, run.length);
+  return array;
+}
+
 nb::tuple ToArrays(const StringCounts& strings) {
   nb::object labels = NewArray(NPY_OBJECT, strings.sizes.size());
   PyObject** out = ArrayData<PyObject*>(labels);
@@ -45,9 +52,10 @@ void BindGathered(nb::module_& module, nb::class_<Tally>& tally) {
     return ToArrays(strings);
   });
   tally.def("gathered", [](const Tally& self) {
-    const Gathered none, &found = self.gathered ? *self.gathered : none;
+    if (!self.gathered) throw nb::value_error("this survey gathered no values");
+    const Gathered& found = *self.gathered;
     return nb::make_tuple(
-        Copy(NPY_INT64, found.lengths),
+        Lengths(found),
         Copy(NPY_INT64, found.ints.as<int64_t>(), found.ints.size() / sizeof(int64_t)),
         Copy(NPY_FLOAT32, found.floats.as<float>(), found.floats.size() / sizeof(float)),
         ToArrays(found.strings));

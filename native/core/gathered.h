@@ -29,7 +29,6 @@ class StringCounts {
 
 struct Gathered {
   TFRKIT_INLINE void Add(Values values, size_t length) {
-    lengths.back() += length;
     if (values.kind == Kind::kBytes) {
       ForEachBytes(values.data, [&](ByteView value) { strings.Add(value); });
     } else if (values.kind == Kind::kFloat) {
@@ -40,7 +39,19 @@ struct Gathered {
     }
   }
 
-  std::vector<int64_t> lengths;  // The caller starts one for each record.
+  TFRKIT_INLINE void AddRecord(int64_t length) {
+    if (runs.empty() || runs.back().length != length) runs.push_back({length, 0});
+    ++runs.back().records;
+    ++records;
+  }
+
+  // Records in a row that have the same number of values, as most do.
+  struct Run {
+    int64_t length;
+    size_t records;
+  };
+  std::vector<Run> runs;
+  size_t records = 0;
   Buffer ints, floats;
   StringCounts strings;
 };

@@ -13,18 +13,19 @@ ByteView LastHead(const Tally& tally) {
   return heads.substr(heads.empty() ? 0 : heads.size() - kHeadBytes);
 }
 
-TFRKIT_INLINE void Add(Values values, size_t index, Tally& tally) {
+// Gives the number of values.
+TFRKIT_INLINE size_t Add(Values values, size_t index, Tally& tally) {
   if (values.kind == Kind::kNone) {
     ++tally.no_kind;
-    return;
+    return 0;
   }
   auto& first = tally.first_with_kind[static_cast<int>(values.kind)];
   if (!first) first = index;
   const size_t length = Count(values);
   tally.lengths.Add(length);
   tally.empty += length == 0;
-  if (tally.gathered) return tally.gathered->Add(values, length);
-  if (values.kind != Kind::kBytes) return;
+  if (tally.gathered) tally.gathered->Add(values, length);
+  if (tally.gathered || values.kind != Kind::kBytes) return length;
   ForEachBytes(values.data, [&](ByteView value) {
     if (value.empty()) return;
     if (IsPlainAscii(value) || IsUtf8(value)) {
@@ -33,17 +34,7 @@ TFRKIT_INLINE void Add(Values values, size_t index, Tally& tally) {
       tally.binary_heads.append(head).append(kHeadBytes - head.size(), '\xff');
     }
   });
-}
-
-// The records that statistics take at once are too many for the processor's cache.
-void Prefetch(ByteView payload) {
-  const size_t size = std::min<size_t>(payload.size(), 1024);
-  for (size_t at = 0; at < size; at += 64) __builtin_prefetch(&payload[at]);
-}
-
-void StartRecord(Tally& tally) {
-  if (!tally.gathered) tally.gathered = std::make_shared<Gathered>();
-  tally.gathered->lengths.push_back(0);
+  return length;
 }
 
 }  // namespace
@@ -51,20 +42,23 @@ void StartRecord(Tally& tally) {
 std::vector<Tally> Survey(Parser& parser, const Records& records, bool gather) {
   std::vector<Tally> tallies;
   parser.ForEach(records, [&](size_t index, const Parsed& parsed) {
-    if (gather && index + 2 < records.size()) Prefetch(records[index + 2].payload());
-    tallies.resize(parser.keys().size());
+    while (tallies.size() < parser.keys().size()) {
+      tallies.emplace_back().gathered = gather ? std::make_shared<Gathered>() : nullptr;
+    }
     for (const Feature& feature : parsed.features) {
-      ++tallies[feature.key].present;
-      if (gather && feature.values.kind != Kind::kNone) StartRecord(tallies[feature.key]);
-      Add(feature.values, index, tallies[feature.key]);
+      Tally& tally = tallies[feature.key];
+      ++tally.present;
+      const size_t length = Add(feature.values, index, tally);
+      if (gather && feature.values.kind != Kind::kNone) tally.gathered->AddRecord(length);
     }
     for (const FeatureList& list : parsed.lists) {
       Tally& tally = tallies[list.key];
       ++tally.present;
-      if (gather) StartRecord(tally);
       tally.steps.Add(list.end_step - list.first_step);
+      size_t length = 0;
       for (uint32_t i = list.first_step; i != list.end_step; ++i)
-        Add(parsed.steps[i], index, tally);
+        length += Add(parsed.steps[i], index, tally);
+      if (gather) tally.gathered->AddRecord(length);
     }
   });
   for (size_t id = 0; id < tallies.size(); ++id) {

@@ -35,7 +35,7 @@ struct Tally {
   size_t text_values = 0;                                // Those in UTF-8, but for the empty ones.
   // How each of the others starts, padded with 0xFF to kHeadBytes. Repeats may be left out.
   std::string binary_heads;
-  // In place of those two, if asked for. Null if the feature is always missing.
+  // In place of those two, if asked for.
   std::shared_ptr<Gathered> gathered;
 };
 
