@@ -10,7 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfrkit._dataset.epoch.loaders import Dealer, find_dealer, is_stateful_loader_calling
+from tfrkit._dataset.epoch.loaders import (
+    Dealer,
+    calling_batch_size,
+    find_dealer,
+    is_stateful_loader_calling,
+)
 from tfrkit._dataset.epoch.passes import Pass, Recipe, check_same
 from tfrkit._dataset.epoch.plan import Seat, Settings
 from tfrkit._dataset.epoch.sources import open_sources
@@ -55,6 +60,8 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
     _sent_dealer: Dealer | None = None
     # Whether a loader's state gave way to a later epoch, of which no item has been asked for yet.
     _moved_on = False
+    # Once `len()` has answered: the records that a worker must take at a time for that to hold.
+    _promised_step: int | None = None
 
     def __init__(
         self,
@@ -109,7 +116,11 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
 
     def __len__(self) -> int:
         """The items or batches that this rank yields in an epoch, if none is skipped."""
-        return self._recipe.length(Seat(*self._find_ranks(), 0, 0), int(self._shared[_EPOCH]))
+        length = self._recipe.length(Seat(*self._find_ranks(), 0, 0), int(self._shared[_EPOCH]))
+        step = (calling_batch_size() or 1) * (self._recipe.settings.batch_size or 1)
+        if step > (self._promised_step or 1) and torch.utils.data.get_worker_info() is None:
+            self._promised_step = step
+        return length
 
     def __bool__(self) -> bool:
         return True
@@ -188,8 +199,8 @@ class RecordStream(torch.utils.data.IterableDataset[Any]):
         # Accelerate drops or repeats records of a short step, which each worker would end with.
         if worker.num_workers > 1 and (dealer := self._find_dealer()):
             step = dealer.step * (size or 1)
-        elif worker.num_workers > 1 and self._recipe.is_counted():
-            step = size  # So that the number of batches does not depend on the workers.
+        elif worker.num_workers > 1:  # So that the number of batches does not depend on them.
+            step = self._promised_step or (size if self._recipe.is_counted() else None)
         return Seat(*self._find_ranks(), worker.id, worker.num_workers, step)
 
     def _converted(self, items: Iterator[Any]) -> Iterator[Any]:

@@ -113,6 +113,13 @@ def test_members_after_a_large_stored_one_with_a_damaged_first_byte_are_read(tmp
     )
 
 
+def test_member_whose_header_swallows_the_file_is_reported_as_lost(tmp_path):
+    first = gzip.compress(frame(b"lost" * 50))
+    data = first[:3] + b"\x04" + first[4:10] + b"\xff\xff" + first[12:] + gzip.compress(WHOLE)
+    payloads, [fault] = skipping(write_bytes(tmp_path / "a", data))
+    assert (payloads, fault.length) == (PAYLOADS, len(first))
+
+
 def test_hadoop_file_may_end_in_an_empty_block_but_not_in_more_zeros(tmp_path):
     assert read(write_bytes(tmp_path / "empty", bytes(4))) == []
     assert read(write_bytes(tmp_path / "a", hadoop_snappy(WHOLE) + bytes(4))) == PAYLOADS

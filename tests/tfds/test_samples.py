@@ -66,6 +66,10 @@ def test_samples_hold_the_steps_at_their_offsets(folder, actions, frames, stride
     assert plain(list(copy[::-1])) == expected[::-1]
 
 
+def test_name_goes_before_a_longer_glob(robot):
+    assert robot.samples({"steps/action*": range(4), "steps/action": 0})[0]["action"].shape == (2,)
+
+
 def test_keys_are_dicts_and_globs_and_a_whole_key_goes_first(robot):
     item = robot.samples({"steps/observation": 0, "*/state": [0], IMAGE: [0, 1], "out*": None})[0]
     assert item["observation"]["image"].shape == (2, 8, 8, 3)
@@ -109,6 +113,10 @@ def test_steps_keep_the_features_of_the_episode_that_select_names(folder):
     dataset = tfrkit.tfds.open(folder, select=["steps/action", "episode_id"])
     assert plain(dataset.steps()[4]) == {"action": [3, 0], "episode": {"episode_id": 3}}
     assert plain(dataset.windows(2)[0]["episode"]) == {"episode_id": 0}
+
+
+def test_glob_that_takes_in_steps_too_keeps_no_feature_of_the_episode(folder):
+    assert "episode" not in tfrkit.tfds.open(folder, select="*").steps()[0]
 
 
 def test_empty_dict_is_an_empty_dict(tmp_path):
@@ -217,6 +225,19 @@ def test_statistics_of_what_is_no_number_is_an_error(robot, key):
 def test_image_size_names_images_as_declared_or_as_mapped(folder, size):
     edited = tfrkit.tfds.open(folder, image_size=size).filter(is_long).map(restyled)
     assert edited.samples({"steps/camera": [0, 1]})[0]["camera"].shape == (2, 4, 6, 3)
+
+
+def as_bgr(episode):
+    return {"steps": {"bgr": np.asarray(episode["steps"]["observation"]["image"])[..., ::-1]}}
+
+
+def test_images_that_map_decodes_are_resized_and_skipped_too(tmp_path):
+    rows = [tfds.robot_row(episode, 2) for episode in range(3)]
+    rows[1][IMAGE][0] = b"junk"
+    write_tfds(tmp_path, tfds.ROBOT, rows)
+    edited = tfrkit.tfds.open(tmp_path, image_size=(4, 4), on_bad_image="skip").map(as_bgr)
+    with pytest.warns(tfrkit.DamageWarning, match="record 1"):
+        assert (len(edited), edited.steps()[2]["bgr"].shape) == (2, (4, 4, 3))
 
 
 def test_features_have_the_new_size_and_only_what_is_selected(folder):

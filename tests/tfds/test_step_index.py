@@ -55,6 +55,11 @@ def test_sample_reads_only_its_frame_and_its_small_features(shard, read):
     assert sum(read) < len(ROWS[3][IMAGE][5]) + 30 * 8 + 100
 
 
+def test_encoded_tensors_of_an_episode_take_one_read(shard, read):
+    assert tfrkit.tfds.open(shard.parent).statistics("steps/observation/state").count == 600
+    assert sum(size > 4 for size in read) == len(ROWS)
+
+
 def test_both_indexes_come_from_one_pass(tmp_path, read):
     (shard,) = write_tfds(tmp_path, tfds.ROBOT, ROWS).glob("*.tfrecord-*")
     assert tfr("index", tmp_path, "-o", tmp_path / ".indexes").status == 0
@@ -97,6 +102,15 @@ def test_one_changed_episode_is_noticed_when_it_is_read(shard):
     rewrite(shard, lambda rows: rows[1:2])
     with pytest.raises(tfrkit.Error, match="stale: record 1 has another checksum"):
         tfrkit.tfds.open(shard.parent).samples({IMAGE: 0})[30]
+
+
+def test_episodes_that_have_moved_blame_the_index(tmp_path):
+    rows = [noisy_row(0, 2), noisy_row(1, 5), *(noisy_row(at, 2) for at in range(2, 30))]
+    (shard,) = write_tfds(tmp_path, tfds.ROBOT, rows).glob("*.tfrecord-*")
+    tfr("index", tmp_path)
+    write_records(shard, map(example, [rows[0], rows[2], rows[1], *rows[3:]]))
+    with pytest.raises(tfrkit.Error, match="steps.idx is stale"):
+        tfrkit.tfds.open(tmp_path).steps()[3]
 
 
 def test_other_declared_steps_make_the_index_stale(shard):

@@ -96,6 +96,18 @@ def test_len_is_what_each_rank_yields_with_any_workers(samples, options):
         assert len(stream) == len(loaded(stream, 0)) == len(loaded(stream, 2))
 
 
+def test_len_of_a_loader_that_makes_the_batches_holds(tmp_path):
+    stream = RecordStream(write_shards(tmp_path, [150, 150]), spec=ID)
+    loader = torch.utils.data.DataLoader(stream, batch_size=32, num_workers=3)
+    assert len(loader) == sum(1 for _ in loader) == 10
+
+
+def test_persistent_workers_deal_alike_whatever_they_have_counted(tmp_path):
+    stream = RecordStream(write_shards(tmp_path, [150, 150]), spec=ID, batch_size=32)
+    loader = torch.utils.data.DataLoader(stream, None, num_workers=3, persistent_workers=True)
+    assert [sorted(ids(loader)) for _ in range(2)] == [list(range(300))] * 2
+
+
 def test_len_of_files_that_were_not_counted(tmp_path):
     seen = []
     for stream in ranks(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -32,12 +32,12 @@ Decoded = dict[tuple[int, int, int], NDArray[Any]]
 
 @dataclass(frozen=True, slots=True)
 class Home:
-    """The record that values are from. `read` gives a stored key's value by its number."""
+    """The record that values are from. `read` gives a stored key's values by their numbers."""
 
     path: str
     record: int
     offset: int | None
-    read: Callable[[str, int], bytes] | None = None
+    read: Callable[[str, Iterable[int]], dict[int, bytes]] | None = None
 
     def error(self, key: str, cause: object) -> DataError:
         is_image = isinstance(cause, BadImage)
@@ -97,7 +97,8 @@ class Encoded:
         if (out := self.room()) is not None:
             self.decode_into(out, known)
             return Values(out, self.values.splits)
-        arrays = [self._element(element, known) for element in flat.flat]
+        read = self._read()
+        arrays = [self._element(element, read, known) for element in flat.flat]
         if len({array.shape for array in arrays}) > 1:
             return Values(
                 objects((array.copy() for array in arrays), flat.shape), self.values.splits
@@ -122,37 +123,41 @@ class Encoded:
 
     def decode_into(self, out: NDArray[Any], known: Decoded) -> None:
         assert self.form.shape
-        flat, last, filled = self.values.flat, None, out
+        flat, read, last, filled = self.values.flat, self._read(), None, out
         for element, target in zip(
             flat.flat, out.reshape(flat.size, *self.form.shape), strict=True
         ):
             # An absent camera is one frame many times over.
-            pixels = filled if element == last else self._element(element, known, target)
+            pixels = filled if element == last else self._element(element, read, known, target)
             if pixels is not target:
                 target[...] = pixels
             last, filled = element, target
 
     def decode_ahead(self, known: Decoded) -> None:
+        read = self._read()
         for element in () if self.form.stays_bytes else self.values.flat.flat:
-            self._element(element, known)
+            self._element(element, read, known)
 
     def stored(self) -> Values:
-        flat = self.values.flat
-        return Values(objects(map(self._bytes, flat.flat), flat.shape), self.values.splits)
+        flat, read = self.values.flat, self._read()
+        return Values(
+            objects((_bytes(each, read) for each in flat.flat), flat.shape), self.values.splits
+        )
 
-    def _bytes(self, element: Any) -> Any:
-        if isinstance(element, tuple):  # A stored shape, and the value.
-            return element[0], self._bytes(element[1])
-        read = self.home.read
-        return read(self.form.key, element) if read and isinstance(element, int) else element
+    def _read(self) -> dict[int, bytes]:
+        if self.home.read is None:
+            return {}
+        values = (each[1] if isinstance(each, tuple) else each for each in self.values.flat.flat)
+        numbers = [each for each in values if isinstance(each, int)]
+        return self.home.read(self.form.key, numbers) if numbers else {}
 
     def _element(
-        self, element: Any, known: Decoded, out: NDArray[Any] | None = None
+        self, element: Any, read: dict[int, bytes], known: Decoded, out: NDArray[Any] | None = None
     ) -> NDArray[Any]:
         form, name = self.form, (id(self.home), id(self.form), id(element))
         if name not in known:
             try:
-                known[name] = self._decode(self._bytes(element), out)
+                known[name] = self._decode(_bytes(element, read), out)
             except (BadImage, MisfitError) as error:
                 raise self.home.error(form.leaf.key, error) from error
         return known[name]
@@ -170,3 +175,9 @@ class Encoded:
         except WrongImageShape as error:
             raise mismatch(f"holds an image of {shape_text(error.found)}", declared) from None
         return pixels
+
+
+def _bytes(element: Any, read: dict[int, bytes]) -> Any:
+    if isinstance(element, tuple):  # A stored shape, and the value.
+        return element[0], _bytes(element[1], read)
+    return read[element] if isinstance(element, int) else element

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._dataset.damage import BadImageError
 from tfrkit._dataset.epoch.drafting import Blocks
 from tfrkit._dataset.numbering import threads_for
 from tfrkit._errors import UsageError
@@ -39,18 +40,18 @@ class Edit:
 class _Cache:
     """Episodes are drawn at random, so keeping the latest would gain nothing over starting anew."""
 
-    episodes: dict[int, Episode] = field(default_factory=dict)
+    episodes: dict[tuple[object, int], Episode] = field(default_factory=dict)
     nbytes: int = 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Cache, ()
-
-    def add(self, index: int, episode: Episode) -> Episode:
+    def add(self, key: tuple[object, int], episode: Episode) -> None:
         if self.nbytes > _CACHED_BYTES:
             self.episodes, self.nbytes = {}, 0
-        self.episodes[index] = episode
+        self.episodes[key] = episode
         self.nbytes += episode.nbytes + 300 * len(episode.features)
-        return episode
+
+
+# One for the process, however many datasets are mixed.
+_CACHE = _Cache()
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,10 @@ class Episodes:
     restorer: Restorer
     sizes: ImageSizes | None = None
     edits: tuple[Edit, ...] = ()
-    _cache: _Cache = field(default_factory=_Cache, init=False, repr=False)
+    _token: object = field(default_factory=object, init=False, repr=False)
 
     def __len__(self) -> int:
-        filters = any(edit.name == "filter" for edit in self.edits)
-        return len(self._kept[0]) if filters else len(self.stored)
+        return len(self._kept[0]) if self._may_drop else len(self.stored)
 
     @property
     def steps_path(self) -> Path:
@@ -83,11 +83,10 @@ class Episodes:
 
     def in_part(self, index: int) -> Episode:
         """With no frame read yet. It is shared, so nothing in it may be changed or handed out."""
-        if (episode := self._cache.episodes.get(index)) is None:
+        if (episode := _CACHE.episodes.get((self._token, index))) is None:
             (number,) = self._numbers([index])
-            episode = self._cache.add(
-                index, self._again(self.stored.in_part(number, self.restorer))
-            )
+            episode = self._again(self.stored.in_part(number, self.restorer))
+            _CACHE.add((self._token, index), episode)
         return episode
 
     def without_frames(self) -> Iterator[tuple[int, Episode]]:
@@ -137,9 +136,14 @@ class Episodes:
         numbers, counts = np.array(pairs, np.int64).reshape(-1, 2).T
         return numbers, counts
 
+    @property
+    def _may_drop(self) -> bool:
+        """Any function drops an episode if it decodes a bad image, and those are skipped."""
+        skips = self.stored.reader.options.on_bad_image == "skip"
+        return any(skips or edit.name == "filter" for edit in self.edits)
+
     def _numbers(self, indices: Sequence[int]) -> Sequence[int]:
-        filters = any(edit.name == "filter" for edit in self.edits)
-        return self._kept[0][list(indices)].tolist() if filters else indices
+        return self._kept[0][list(indices)].tolist() if self._may_drop else indices
 
     def _again(self, stored: Episode) -> Episode:
         if (episode := self._edited(stored)) is None:
@@ -148,17 +152,25 @@ class Episodes:
 
     def _edited(self, episode: Episode) -> Episode | None:
         if self.edits:
-            item = episode.as_given()
-            for edit in self.edits:
-                result = edit.function(item)
-                if edit.name == "filter" and not result:
+            # Sizes come first too, for the images that a function decodes.
+            given = self.sizes.applied(episode, is_final=False) if self.sizes else episode
+            try:
+                if (item := self._changed(given.as_given())) is None:
                     return None
-                if edit.name == "map" and not isinstance(item := result, Mapping):
-                    raise UsageError(
-                        f"map's function must return a dict, not {type(item).__name__}"
-                    )
-            episode = self._remade(episode, item)
-        return self.sizes.applied(episode) if self.sizes else episode
+                episode = self._remade(episode, item)
+            except BadImageError as error:
+                self.stored.reader.pass_over(error)
+                return None
+        return self.sizes.applied(episode, is_final=True) if self.sizes else episode
+
+    def _changed(self, item: Item) -> Item | None:
+        for edit in self.edits:
+            result = edit.function(item)
+            if edit.name == "filter" and not result:
+                return None
+            if edit.name == "map" and not isinstance(item := result, Mapping):
+                raise UsageError(f"map's function must return a dict, not {type(item).__name__}")
+        return item
 
     def _remade(self, old: Episode, item: Item) -> Episode:
         unshaped = {path for path, each in old.features.items() if isinstance(each, Unshaped)}

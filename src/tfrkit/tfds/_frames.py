@@ -25,10 +25,9 @@ class Frames:
 
     @property
     def shape(self) -> tuple[int | None, ...]:
-        """As it is declared, before any resizing."""
-        values = self._encoded.values
+        values, form = self._encoded.values, self._encoded.form
         outer = (len(values), *[None] * len(values.splits)) if values.splits else ()
-        return (*outer, *values.flat.shape[bool(outer) :], *self._encoded.form.leaf.shape)
+        return (*outer, *values.flat.shape[bool(outer) :], *(form.shape or form.leaf.shape))
 
     def __len__(self) -> int:
         return len(self._encoded)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import UsageError
+from tfrkit._storage.names import is_pattern
 from tfrkit.tfds._encoded import Encoded, Form
 from tfrkit.tfds._features import Image
 from tfrkit.tfds._restoring import matches
@@ -16,13 +17,17 @@ if TYPE_CHECKING:
     from tfrkit.tfds._episode import Episode, Path
 
 
+def narrowest_first(keys: Iterable[Any]) -> list[Any]:
+    """Names before globs, and the longer before the shorter."""
+    return sorted(keys, key=lambda key: (is_pattern(str(key)), -len(str(key))))
+
+
 class ImageSizes:
     """A key names images as they are declared or, before that, as `map` has left them."""
 
     def __init__(self, given: Any, declared_images: list[str]) -> None:
         sizes = given if isinstance(given, Mapping) else {"*": given}
-        # A whole key goes before a glob or a dict that it falls under.
-        self._sizes = {key: _size(sizes[key]) for key in sorted(sizes, key=len, reverse=True)}
+        self._sizes = {key: _size(sizes[key]) for key in narrowest_first(sizes)}
         self._unseen = [
             key
             for key in sizes
@@ -46,7 +51,7 @@ class ImageSizes:
                 tree[name] = replace(feature, shape=(*feature.shape[:-3], *size, feature.shape[-1]))
         return tree
 
-    def applied(self, episode: Episode) -> Episode:
+    def applied(self, episode: Episode, *, is_final: bool) -> Episode:
         features = episode.features
         for path, feature in features.items():
             if isinstance(feature, Encoded) and feature.form.decoder:
@@ -59,7 +64,7 @@ class ImageSizes:
                     )
                 if form := self._forms[path, old.key]:
                     features[path] = Encoded(form, feature.values, feature.home)
-        if self._unseen:
+        if is_final and self._unseen:
             raise UsageError(f"image_size names {self._unseen[0]!r}, which matches no image.")
         return episode
 

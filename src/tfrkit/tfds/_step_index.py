@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrkit._errors import DataError, Fault
+from tfrkit._errors import DataError
 from tfrkit._framing.extent import Extent
 from tfrkit._framing.frame import FOOTER_BYTES, FRAMING_BYTES, HEADER_BYTES
 from tfrkit._framing.index_files import STALE_ADVICE, StaleError
@@ -116,7 +116,15 @@ class StepIndex:
             self._check_footer(int(row))
 
     def read(self, first: int, stop: int) -> Chunk:
-        return self._extent.read(first, stop)
+        try:
+            return self._extent.read(first, stop)
+        except DataError:
+            for row in range(first, stop):
+                if self._has_moved(row):
+                    raise self._stale(
+                        StaleError(f"record {self.first + row:,} has moved")
+                    ) from None
+            raise
 
     def stored_row(self, row: int, wanted: Callable[[str], bool]) -> StoredRow | None:
         """None if the record must be read whole."""
@@ -140,12 +148,15 @@ class StepIndex:
     def error(self, row: int, stale: StaleError) -> DataError:
         """If the record is damaged, reading it raises that. Otherwise the index is at fault."""
         self.read(row, row + 1)
-        return DataError(self.fault(stale).cause, self.file.path, advice=STALE_ADVICE)
+        return self._stale(stale)
 
-    def fault(self, stale: StaleError) -> Fault:
-        return stale.fault(
-            self.file, self.stored.path if isinstance(self.stored, File) else "in memory"
-        )
+    def _stale(self, stale: StaleError) -> DataError:
+        path = self.stored.path if isinstance(self.stored, File) else "in memory"
+        return DataError(stale.fault(self.file, path).cause, self.file.path, advice=STALE_ADVICE)
+
+    def _has_moved(self, row: int) -> bool:
+        offset, _, size, *_ = self.episodes[row].item()
+        return self.file.read_range(offset, 8) != (size - FRAMING_BYTES).to_bytes(8, "little")
 
     @cached_property
     def _extent(self) -> Extent:
@@ -192,13 +203,29 @@ class StoredRow:
         entries, self._entries = b"".join(self._entries), []
         return _field(1, entries)
 
-    def frame(self, name: str, number: int) -> bytes:
+    def values(self, name: str, numbers: Iterable[int]) -> dict[int, bytes]:
+        """Those that lie close together take one read."""
         if isinstance(table := self._tables[name], tuple):
             table = self._tables[name] = self._index._read(*table).ljust(table[1], b"\0")
-        return self._piece(*_PIECE.unpack_from(table, number * _PIECE.size))
+        pieces = {number: _PIECE.unpack_from(table, number * _PIECE.size) for number in numbers}
+        filled = [piece for piece in pieces.values() if piece[1]] or [(0, 0, 0)]
+        start = min(filled)[0]
+        span = sum(max(filled)[:2]) - start
+        if span > 2 * sum(size + 2 for _, size, _ in pieces.values()):
+            return {number: self._piece(*piece) for number, piece in pieces.items()}
+        data = self._read(start, span)
+        return {
+            number: self._checked(data[offset - start : offset - start + size], checksum)
+            for number, (offset, size, checksum) in pieces.items()
+        }
 
     def _piece(self, offset: int, size: int, checksum: int) -> bytes:
-        data = self._index.file.read_range(self.offset + HEADER_BYTES + offset, size)
+        return self._checked(self._read(offset, size), checksum)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        return self._index.file.read_range(self.offset + HEADER_BYTES + offset, size)
+
+    def _checked(self, data: bytes, checksum: int) -> bytes:
         if self._index.check_crc and masked_crc(data) != checksum:
             raise self._index.error(self._row, StaleError("a piece has another checksum"))
         return data

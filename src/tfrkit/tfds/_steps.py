@@ -17,6 +17,7 @@ from tfrkit._parse.ragged import splits_of
 from tfrkit.tfds._drafts import Draft
 from tfrkit.tfds._episode import Episode, Feature, Item, Path, Unshaped
 from tfrkit.tfds._episodes import Episodes, unsteady
+from tfrkit.tfds._image_sizes import narrowest_first
 from tfrkit.tfds._items import Items
 from tfrkit.tfds._restoring import matches
 from tfrkit.tfds._values import Values, as_array
@@ -174,7 +175,10 @@ class Windows(_Cuts):
     """Steps, or runs of steps with time first: iterable, `len()`, `[i]`, slices."""
 
     def _plan(self, stepped: list[Path], others: list[Path]) -> _Plan:
-        select = self._episodes.restorer.select or ()
+        # A glob that takes in steps too, such as "*", does not name the episode's own features.
+        keys = ["/".join(path) for path in stepped]
+        given = self._episodes.restorer.select or ()
+        select = [each for each in given if not any(matches(each, key) for key in keys)]
         named = [path for path in others if any(matches(each, "/".join(path)) for each in select)]
         return _Plan(
             [(self._within(path), path, 0) for path in stepped],
@@ -195,8 +199,7 @@ class Samples(_Cuts):
     ) -> None:
         if not isinstance(keys, Mapping) or all(each is None for each in keys.values()):
             raise UsageError('samples takes offsets by key, such as {"steps/action": range(8)}.')
-        # A whole key goes before a glob or a dict that it falls under.
-        self._keys = {key: _offsets(key, keys[key]) for key in sorted(keys, key=len, reverse=True)}
+        self._keys = {key: _offsets(key, keys[key]) for key in narrowest_first(keys)}
         offsets = list(dict.fromkeys(each for each in self._keys.values() if each is not None))
         shown = {key: self._keys[key] for key in keys}
         super().__init__(

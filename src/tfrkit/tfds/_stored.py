@@ -63,7 +63,7 @@ class StoredSplit:
             return next(self.whole([number], restorer))
         payload = stored.payload()
         (small,) = restorer.rows(Chunk([payload]))
-        home = Home(index.file.path, index.first + row, stored.offset, stored.frame)
+        home = Home(index.file.path, index.first + row, stored.offset, stored.values)
         frames = sum(map(len, stored.frames.values()))
         return restorer.episode(small | stored.frames, home, 4 * len(payload) + 50 * frames)
 

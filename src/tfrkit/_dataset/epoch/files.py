@@ -50,14 +50,14 @@ class Files(Source):
 
     @property
     def is_counted(self) -> bool:
-        return len(self._counts) == len(self._reader.parts)
+        return self._is_counted
 
     @property
     def job_size(self) -> int:
         return Sizing(columns=self._parser.cells if self._parser else 1).most
 
     def count(self, *, cheaply: bool = False) -> None:
-        if cheaply and not self.is_counted and not self._can_count():
+        if cheaply and len(self._counts) < len(self._reader.parts) and not self._can_count():
             raise UnknownLengthError(
                 "len() would have to read these remote files. Run `tfr index` on them, or give the"
                 " stream `even` or `length`."

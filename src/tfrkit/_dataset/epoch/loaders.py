@@ -50,6 +50,12 @@ def find_dealer() -> Dealer | None:
     return None
 
 
+def calling_batch_size() -> int | None:
+    """That of the DataLoader which is calling, if one is."""
+    callers = (frame.f_locals.get("self") for frame in _calls_from("torch.utils.data.dataloader"))
+    return next((getattr(caller, "batch_size", None) for caller in callers), None)
+
+
 def is_stateful_loader_calling() -> bool:
     return any(_calls_from("torchdata.stateful_dataloader"))
 

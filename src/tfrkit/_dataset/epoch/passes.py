@@ -122,13 +122,21 @@ class Pass:
             if isinstance(source, Files):
                 source.report()
 
+    def _buffers(self) -> list[int]:
+        """Each source's share of the shuffle buffer."""
+        sources, weights = self._recipe.sources, self._recipe.weights
+        pairs = zip(sources, weights, strict=True)
+        shares = [weight * source.is_buffered for source, weight in pairs]
+        if self.version == 1:
+            shares = [isinstance(source, Files) for source in sources]
+        whole = sum(shares) or 1
+        return [int(self._recipe.settings.shuffle_buffer * share // whole) + 1 for share in shares]
+
     def _feeds(self, plan: Plan) -> Iterator[Feed]:
         sources, settings = self._recipe.sources, plan.settings
-        buffered = sum(
-            each.is_buffered if plan.version > 1 else isinstance(each, Files) for each in sources
-        )
-        buffer = settings.shuffle_buffer // max(buffered, 1) + 1
-        for source, cursor in zip(sources, self._start.cursors, strict=True):
+        for source, cursor, buffer in zip(
+            sources, self._start.cursors, self._buffers(), strict=True
+        ):
             is_endless = settings.length is not None
             yield (
                 Endless(source, plan, cursor, buffer)

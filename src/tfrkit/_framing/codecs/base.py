@@ -89,7 +89,7 @@ class StreamCodec(Codec):
                 packed.advance(len(given) - len(decompressor.unused_data))
                 return
             if not packed.need(len(given) + 1):
-                raise MemberError(packed.offset + len(given), is_cut=True)
+                raise MemberError(packed.offset + len(given) if produced else start, is_cut=True)
             packed.advance(len(given))
 
     def _salvage(
