@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -68,6 +69,12 @@ class Decoder {
 
   Chunk Projected(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Project)); }
   Chunk Canonical(const Chunk& chunk) { return chunk.WithPayloads(Run(chunk, Canonicalize)); }
+
+  Chunk Renamed(const Chunk& chunk, const Names& names) {
+    return chunk.WithPayloads(Run(chunk, [&](Parser& parser, const Records& records) {
+      return Rename(parser, records, names);
+    }));
+  }
 
   std::vector<Tally> Tallies(const Chunk& chunk, bool gather) {
     if (gather) KeepFreedPages();
@@ -177,6 +184,7 @@ void BindDecoder(nb::module_& module) {
       .def("exact_json", &Decoder::ExactJson)
       .def("rows", &Decoder::ToRows)
       .def("project", &Decoder::Projected)
+      .def("rename", &Decoder::Renamed)
       .def("canonical", &Decoder::Canonical)
       .def("pieces", &Decoder::Pieces)
       .def("survey", &Decoder::Tallies, "chunk"_a, nb::kw_only(), "gather"_a = false)

@@ -8,12 +8,18 @@ namespace tfrkit {
 namespace {
 
 template <typename Change>
-void Rebuild(const Parser& parser, const Parsed& parsed, Message& message, Change change) {
+void Rebuild(const Parser& parser, const Parsed& parsed, Message& message, Change change,
+             const Names& names = {}) {
+  const auto name_of = [&](uint32_t key) -> ByteView {
+    const ByteView name = parser.keys()[key].name;
+    const auto found = names.find(name);
+    return found == names.end() ? name : ByteView(found->second);
+  };
   for (const Feature& feature : parsed.features) {
-    message.AddFeature(parser.keys()[feature.key].name, change(feature.values));
+    message.AddFeature(name_of(feature.key), change(feature.values));
   }
   for (const FeatureList& list : parsed.lists) {
-    message.AddList(parser.keys()[list.key].name);
+    message.AddList(name_of(list.key));
     for (uint32_t i = list.first_step; i != list.end_step; ++i) {
       message.AddStep(change(parsed.steps[i]));
     }
@@ -46,6 +52,16 @@ Payloads Project(Parser& parser, const Records& records) {
       out.bytes.Append(records[index].payload());
       out.EndOne();
     }
+  });
+  return out;
+}
+
+Payloads Rename(Parser& parser, const Records& records, const Names& names) {
+  Payloads out;
+  Message message(parser.sequence());
+  parser.ForEach(records, [&](size_t, const Parsed& parsed) {
+    Rebuild(parser, parsed, message, [](Values values) { return values; }, names);
+    message.Write(out);
   });
   return out;
 }

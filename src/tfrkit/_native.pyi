@@ -149,6 +149,8 @@ class Decoder:
         """Decodes at once, and makes each row's objects when it is asked for."""
     def project(self, chunk: Chunk) -> Chunk:
         """The records with only the selected features. One that has no others is untouched."""
+    def rename(self, chunk: Chunk, names: Mapping[str, str]) -> Chunk:
+        """The selected features, some under new names. Two of one name are a `BadRecord`."""
     def canonical(self, chunk: Chunk) -> Chunk:
         """The selected features, written so that equal messages have equal bytes."""
     def pieces(

@@ -37,6 +37,13 @@ FORMATS = (
 @schema_option
 @skip_option
 @click.option("--where", metavar="EXPR", help="Only records for which a DuckDB condition is true.")
+@click.option(
+    "--dedupe",
+    multiple=True,
+    metavar="NAME",
+    help="Keep the first of the records that agree in these features; '*' is all.",
+)
+@click.option("--rename", multiple=True, metavar="OLD=NEW", help="Give a feature another name.")
 @click.option("--sample", metavar="SHARE", help="Keep each record with this chance, such as 10%.")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="S", help="Fixes the sample.")
 @number_option
@@ -66,8 +73,7 @@ def command(
     """
     from tfrkit._tools.convert import convert
 
-    if out == "-" and sys.stdout.isatty() and keywords["to"] not in ("jsonl", "csv"):
-        raise click.UsageError("a terminal cannot show this format: add --to jsonl or --to csv.")
+    check_printable(out, keywords["to"])
     with without_bars() if out == "-" else nullcontext():
         convert(
             paths,
@@ -78,3 +84,8 @@ def command(
             **keywords,
             **reading,
         )
+
+
+def check_printable(out: str | None, to: str | None) -> None:
+    if out == "-" and sys.stdout.isatty() and to not in ("jsonl", "csv"):
+        raise click.UsageError("a terminal cannot show this format: add --to jsonl or --to csv.")

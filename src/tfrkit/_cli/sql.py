@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfrkit._cli.options import inputs_argument, reading_options, schema_option
+from tfrkit._cli.convert import FORMATS, check_printable
+from tfrkit._cli.options import force_option, inputs_argument, reading_options, schema_option
 from tfrkit._cli.terminal import printable, say, write
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
@@ -23,12 +24,24 @@ _MOST_CHARACTERS = 60
 
 @click.command("sql")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines, as into a pipe.")
+@click.option("-o", "--output", "out", metavar="OUT", help="Write the result as `convert` would.")
+@click.option("--to", type=click.Choice(FORMATS), help="The format, if OUT's suffix does not say.")
+@click.option("--name", metavar="NAME", help="The name of a dataset that is written as a folder.")
+@click.option("--fps", type=float, metavar="RATE", help="Steps a second, for LeRobot.")
+@force_option
 @schema_option
 @reading_options
 @click.argument("query")
 @inputs_argument
 def command(
-    query: str, paths: list[str], reading: dict[str, Any], as_json: bool, schema: str | None
+    query: str,
+    paths: list[str],
+    reading: dict[str, Any],
+    as_json: bool,
+    schema: str | None,
+    out: str | None,
+    force: bool,
+    **writing: Any,
 ) -> None:
     """Run a DuckDB query over the table `records`, or `scalars`, `hparams` or `steps`.
 
@@ -40,7 +53,18 @@ def command(
     from tfrkit._tools.sql import run_query
 
     options, known = Options(**reading), None if schema is None else read_schema(schema)
-    with closing(run_query(query, open_reader(paths, options), known)) as batches:
+    if out is None and (force or any(each is not None for each in writing.values())):
+        raise click.UsageError("--to, --name, --fps and --force need -o OUT.")
+    if out is not None and as_json:
+        raise click.UsageError("--json prints the result. With -o, use --to jsonl.")
+    check_printable(out, writing["to"])
+    reader = open_reader(paths, options)
+    with closing(run_query(query, reader, known)) as batches:
+        if out is not None:
+            from tfrkit._tools.sql_output import write_result
+
+            write_result(batches, reader, out, overwrite=force, **writing)
+            return
         if sys.stdout.isatty() and not as_json:
             _print_table(batches)
             return

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tfrkit._dataset.inference import infer_schema
+from tfrkit._dataset.renaming import renamed_schema
 from tfrkit._errors import UsageError
 from tfrkit._records.base import StructType
 from tfrkit._schema.schema import FeatureSchema, Schema
@@ -50,7 +51,10 @@ def choose_layout(
     record_type = reader.record_type()
     if isinstance(record_type, StructType):
         return StructLayout(record_type)
-    return of_features(_selected(schema, reader.decoding.selection) if schema else infer())
+    if schema is None:
+        return of_features(infer())
+    selected = _selected(schema, reader.decoding.selection)
+    return of_features(renamed_schema(selected, dict(reader.options.renames)))
 
 
 def _selected(schema: Schema, selection: Selection | None) -> Schema:

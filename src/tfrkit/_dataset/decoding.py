@@ -12,7 +12,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._errors import DataError, LossWarning
 from tfrkit._framing.origin import Origin, error_at, place_text
 from tfrkit._framing.parts import Item
-from tfrkit._native import BadRecord, Chunk, WrongType
+from tfrkit._native import BadRecord, Chunk, Selection, WrongType
 from tfrkit._parse import BadImageRecord
 from tfrkit._records.base import Overfull, Reading, RecordType
 from tfrkit._records.recognition import closer_name, fitting_name, named_type, recognise
@@ -27,6 +27,8 @@ class Decoding:
     def __init__(self, options: Options, recognised: str | None = None) -> None:
         self._options = options
         self.selection = options.selection()
+        # It matches every name, and so learns which of the old ones there are.
+        self.renamed = Selection([*dict(options.renames), "*"]) if options.renames else None
         self._type: RecordType | None = None
         self._told: set[str] = set()
         # Of the files that have been decoded, by path.
@@ -71,6 +73,10 @@ class Decoding:
             from tfrkit._dataset.with_source import with_source
 
             found = with_source(found, self.source_columns)
+        if self.renamed:
+            from tfrkit._dataset.renaming import Renamed
+
+            found = Renamed(found, dict(self._options.renames), self.renamed)
         self._type = found
 
     def _closer_type(self, chunk: Chunk) -> RecordType | None:
@@ -155,8 +161,12 @@ class Decoding:
 
     def report_unmatched(self) -> None:
         excluded = self.selection and self.selection.excluded
-        for name, selection in (("select", self.selection), ("exclude", excluded)):
-            given = getattr(self._options, name) or ()
+        options = self._options
+        for name, selection, given in (
+            ("select", self.selection, options.select or ()),
+            ("exclude", excluded, options.exclude or ()),
+            ("rename", self.renamed, dict(options.renames)),
+        ):
             for pattern in selection.unmatched() if selection else ():
                 if pattern in given and self._is_news(f"{name} {pattern}"):
                     message = f"{name} {pattern!r} matched nothing in the records read."

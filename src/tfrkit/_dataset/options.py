@@ -57,6 +57,8 @@ class Options:
     with_source: bool = False
     # The rest are no keywords. A reader finds the columns of `with_source` in its files' paths.
     source_kinds: tuple[tuple[str, bool], ...] = ()
+    # The old and new names of a conversion's features.
+    renames: tuple[tuple[str, str], ...] = ()
     # Whether `auto` goes on to the types that it leaves as `fields` for programs.
     prefers_names: bool = False
 
@@ -83,7 +85,7 @@ class Options:
 
     @property
     def unselected(self) -> Options:
-        return replace(self, select=None, exclude=None)
+        return replace(self, select=None, exclude=None, renames=())
 
     @property
     def as_stored(self) -> Options:
@@ -92,7 +94,7 @@ class Options:
 
     @property
     def changes_features(self) -> bool:
-        return self.select is not None or bool(self.exclude or self.with_source)
+        return self.select is not None or bool(self.exclude or self.with_source or self.renames)
 
     def refuse(self, names: tuple[str, ...], reason: str) -> None:
         """For the keywords that a job cannot honour, and must not ignore."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.named_tables import RECORDS, open_table
 from tfrkit._dataset.options import Options, ReadingKeywords, parse_share
 from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._dataset.renaming import parse_renames
 from tfrkit._dataset.source_columns import tell_of_folders_left_out
 from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.output_names import choose_compression, choose_format
@@ -21,7 +23,7 @@ from tfrkit._tools.convert.condition import Condition
 from tfrkit._tools.convert.folders import FOLDER_TARGETS
 from tfrkit._tools.convert.from_table import write_table
 from tfrkit._tools.convert.subset import Input, Subset
-from tfrkit._tools.convert.targets import TARGETS, Writing
+from tfrkit._tools.convert.targets import TARGETS, Writing, choose_codec
 from tfrkit._tools.convert.to_files import write_files
 from tfrkit._tools.duck import connected
 
@@ -53,6 +55,8 @@ def convert(
     seed: int = 0,
     limit: int | None = None,
     invert: bool = False,
+    dedupe: str | Iterable[str] | None = None,
+    rename: Mapping[str, str] | Iterable[str] | None = None,
     escape_formulas: bool = True,
     name: str | None = None,
     fps: float | None = None,
@@ -76,6 +80,8 @@ def convert(
         seed: Fixes the sample.
         limit: Keeps at most this many of the records that are left.
         invert: Writes exactly the records that the call would otherwise leave out.
+        dedupe: Keeps the first of the records that agree in these features; `"*"` is all.
+        rename: New names by old ones, or texts `OLD=NEW`. Other keywords take the old names.
         escape_formulas: In CSV, puts `'` before text that a spreadsheet would run.
         name: The name of a dataset that is written as a folder.
         fps: Steps a second, for LeRobot, where the data has no rate.
@@ -84,25 +90,32 @@ def convert(
         overwrite: Replaces an output that exists.
         reading: The keywords of `tfrkit.open`.
     """
-    options = Options(**reading)
+    options = Options(**reading, renames=parse_renames(rename))
     share = None if sample is None else parse_share("sample", sample)
-    subset = Subset(skip, where, share, seed, limit, invert)
+    keys = (dedupe,) if isinstance(dedupe, str) else tuple(dedupe or ())
+    subset = Subset(skip, where, keys, share, seed, limit, invert)
     known = schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
     # A condition sees a table's other columns too.
-    opening = options if where is None or table != RECORDS else options.unselected
+    opening = options.unselected if table == RECORDS and (where is not None or keys) else options
+    if table != RECORDS and (keys or options.renames):
+        raise UsageError("--table takes neither --dedupe nor --rename. `tfr sql -o` does both.")
     if table != RECORDS and (to in FOLDER_TARGETS or spark is not None):
         raise UsageError("--table writes files, and does so without --spark.")
     with ExitStack() as stack:
         connection = None if where is None else stack.enter_context(connected())
 
         def source_of(reader: Reader, *, is_read_again: bool) -> Input:
-            if where is not None or is_read_again:
+            if where is not None or keys or is_read_again:
                 reader.make_replayable()
             if not options.with_source:
                 tell_of_folders_left_out(reader.inputs.shards)
             asked = replace(options, source_kinds=reader.options.source_kinds)
             reader = reader.but(options=asked, decoding=Decoding(asked))
             condition = None if where is None else Condition(where, connection, reader, known)
+            if keys:
+                from tfrkit._tools.convert.dedupe import Firsts
+
+                return Input(reader, subset, Firsts(reader, subset, condition, stack))
             return Input(reader, subset, condition)
 
         if to in FOLDER_TARGETS:
@@ -129,7 +142,7 @@ def convert(
         )
         form = choose_format(to, output.path, [*TARGETS, *FOLDER_TARGETS])
         writing = Writing(
-            _codec(form, compression, output.path), escape_formulas, known is not None
+            choose_codec(form, compression, output.path), escape_formulas, known is not None
         )
         if table == RECORDS:
             source = source_of(whole, is_read_again=bool(output.shard_count))
@@ -146,10 +159,3 @@ def _check_folder_keywords(to: str, compression: str | None, *, has_schema: bool
         raise UsageError(f"{to} folders cannot be written with {compression} compression.")
     if has_schema:
         raise UsageError(f"--to {to} finds the features itself: --schema serves only --where.")
-
-
-def _codec(form: str, compression: str | None, path: str) -> str | None:
-    codec = choose_compression(compression, path)
-    if codec and codec not in TARGETS[form].codecs:
-        raise UsageError(f"{form} files cannot be written with {codec} compression.")
-    return "auto" if codec is None and compression == "auto" else codec

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from tfrkit._dataset.reader import Reader
     from tfrkit._schema.schema import Schema
+    from tfrkit._tools.convert.subset import Test
 
 
 class RowCondition:
@@ -48,6 +49,9 @@ class Condition(RowCondition):
         self._reader = reader.but(decoding=Decoding(reader.options.unselected))
         self._layout = file_layout(self._reader, schema)
         super().__init__(text, connection, self._layout.schema)
+
+    def for_pass(self) -> Test:
+        return self.holds
 
     def holds(self, chunk: Chunk) -> NDArray[np.bool_]:
         """For each record, whether the condition is true, and not false or null."""

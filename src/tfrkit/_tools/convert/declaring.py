@@ -5,9 +5,10 @@ from __future__ import annotations
 import glob
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from tfrkit._errors import DataError, LossWarning
+from tfrkit._errors import DataError, LossWarning, UsageError
 from tfrkit._native import Selection
 from tfrkit._tfds_info.features import FEATURES_NAME
 from tfrkit._tools.convert.inferring import infer_declaration
@@ -23,14 +24,25 @@ if TYPE_CHECKING:
     from tfrkit._tfds_info.leaf import Leaf
 
 
-def declare_input(reader: Reader) -> tuple[Declaration, list[str] | None]:
-    """Also the patterns for the stored keys that belong to it, if some must be taken out."""
+@dataclass(frozen=True)
+class Fitting:
+    """How records come to fit a declaration: patterns for the keys to keep, and new names."""
+
+    keys: list[str] | None = None
+    names: dict[str, str] = field(default_factory=dict)
+
+
+def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
     options, folders = reader.options, reader.inputs.folders
+    names = dict(options.renames)
     declaring = [folder for folder in folders if folder.read(FEATURES_NAME) is not None]
     if not declaring:
         declaration = infer_declaration(reader)
-        keys = [glob.escape(leaf.key) for leaf in declaration.leaves]
-        return declaration, keys if options.changes_features else None
+        if not options.changes_features:
+            return declaration, Fitting()
+        stored, asked = [*(leaf.key for leaf in declaration.leaves), *names], options.selection()
+        keys = [glob.escape(key) for key in stored if asked is None or asked.matches(key)]
+        return declaration, Fitting(keys, names)
     others = [folder.path for folder in folders if folder not in declaring]
     others += [shard.file.path for shard in reader.inputs.shards if shard.split is None]
     if others:
@@ -43,27 +55,58 @@ def declare_input(reader: Reader) -> tuple[Declaration, list[str] | None]:
         return _is_selected(leaf, selection) > _is_selected(leaf, excluded)
 
     keeps = is_kept if options.changes_features else None
-    first, *rest = (_selected(folder, keeps) for folder in declaring)
+    trees = [_selected(folder, keeps) for folder in declaring]
+    first, *rest = map(declare, trees)
     for folder, other in zip(declaring[1:], rest, strict=True):
         _check_same(declaring[0], first, folder, other)
     if keeps is None:
-        return first, None
+        return first, Fitting()
     check_some_selected(options.select, selection.unmatched())
     for name, each in (("select", selection), ("exclude", excluded)):
         for pattern in each.unmatched():
             warnings.warn(
                 f"{name} {pattern!r} matched none of the declared features.", stacklevel=2
             )
-    return first, [pattern for leaf in first.leaves for pattern in _stored_patterns(leaf)]
+    keys = [pattern for leaf in first.leaves for pattern in _stored_patterns(leaf)]
+    moved: dict[str, str] = {}
+    tree = _renamed(trees[0], names, moved)
+    for old in names.keys() - moved.keys():
+        warnings.warn(f"rename {old!r} matched none of the declared features.", stacklevel=2)
+    stored_names = {}
+    for leaf in (each for each in first.leaves if moved.get(each.key, each.key) != each.key):
+        if leaf.role == "unknown":
+            raise UsageError(f"--rename cannot tell under which keys {leaf.key!r} is stored.")
+        stored_names |= {
+            key: moved[leaf.key] + key[len(leaf.key) :] for key in stored_tensors(leaf)
+        }
+    return declare(tree) if names else first, Fitting(keys, stored_names)
 
 
-def _selected(folder: TfdsFolder, keeps: Callable[[Leaf], bool] | None) -> Declaration:
-    whole = declare(folder_features(folder))
+def _renamed(
+    tree: Any, names: dict[str, str], moved: dict[str, str], old: str = "", new: str = ""
+) -> Any:
+    """Changes the dicts in place, and adds each feature's and dict's new key to `moved`."""
+    members = list(tree.items()) if isinstance(tree, dict) else []
+    if members:
+        tree.clear()
+    for name, member in members:
+        key = names.get(old + name, old + name)
+        if not key.startswith(old):
+            raise UsageError(f"--rename cannot move {old + name!r} out of its dict {old[:-1]!r}.")
+        if (changed := key[len(old) :]) in tree:
+            raise UsageError(f"--rename gives two features the name {new + changed!r}.")
+        moved[old + name] = new + changed
+        tree[changed] = _renamed(member, names, moved, f"{old}{name}/", f"{new}{changed}/")
+    return tree
+
+
+def _selected(folder: TfdsFolder, keeps: Callable[[Leaf], bool] | None) -> Any:
+    whole = folder_features(folder)
     if keeps is None:
         return whole
-    leaves = filter(keeps, whole.leaves)
+    leaves = filter(keeps, declare(whole).leaves)
     paths = {path for leaf in leaves for path in (*leaf.groups, leaf.path)}
-    return declare(folder_features(folder, paths))
+    return folder_features(folder, paths)
 
 
 def _is_selected(leaf: Leaf, selection: Selection) -> bool:

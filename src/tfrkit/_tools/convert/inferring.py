@@ -64,11 +64,12 @@ def infer_declaration(reader: Reader) -> Declaration:
         is_fixed = not is_absent and facts.min_length == facts.max_length
         nodes[name] = _node(facts, (is_fixed and facts.max_length) or None, images)
     files = {}
-    if LABEL in nodes and (classes := shared_classes(reader.inputs.files)):
+    label = dict(reader.options.renames).get(LABEL, LABEL)
+    if label in nodes and (classes := shared_classes(reader.inputs.files)):
         if not all(isinstance(file, ImageFiles) and file.classes for file in reader.inputs.files):
             raise UsageError("images in class folders cannot be merged with input that has none.")
-        nodes[LABEL] = make_node("ClassLabel", numClasses=str(len(classes)))
-        files[Leaf((LABEL,)).labels_name] = format_labels(ClassLabel(classes).names)
+        nodes[label] = make_node("ClassLabel", numClasses=str(len(classes)))
+        files[Leaf((label,)).labels_name] = format_labels(ClassLabel(classes).names)
     return Declaration(make_node("FeaturesDict", features=nodes), files)
 
 

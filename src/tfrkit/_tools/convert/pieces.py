@@ -20,7 +20,7 @@ from tfrkit._framing.shards import even_counts
 from tfrkit._native import Chunk
 from tfrkit._progress import Task, track
 from tfrkit._storage.made import MadeFile
-from tfrkit._tools.convert.subset import Choice, Input, Subset, SubsetChunks
+from tfrkit._tools.convert.subset import Choice, Filter, Input, Subset, SubsetChunks
 from tfrkit._tools.spans import counted_parts, starts
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from tfrkit._dataset.options import Options
     from tfrkit._dataset.reader import Reader
     from tfrkit._storage.inputs import Shard
-    from tfrkit._tools.convert.condition import Condition
 
 # `map`, or the same with a Spark task for each item.
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -105,7 +104,7 @@ def _made_parts(shard: Shard, size: int) -> list[Part]:
     return [Part(replace(shard, start=start, stop=stop)) for start, stop in pairwise(bounds)]
 
 
-def _read(reader: Reader, subset: Subset, condition: Condition | None) -> Iterator[Piece]:
+def _read(reader: Reader, subset: Subset, condition: Filter | None) -> Iterator[Piece]:
     chosen: list[NDArray[np.bool_]] = []
     source = SubsetChunks(reader.source, subset, condition, chosen.append)
     parts, part = iter(reader.parts), None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 
     from tfrkit._dataset.reader import Reader
     from tfrkit._framing.parts import Item, Meter, Part
-    from tfrkit._tools.convert.condition import Condition
+
+Test = Callable[[Chunk], "NDArray[np.bool_]"]
+
+
+class Filter(Protocol):
+    def for_pass(self) -> Test:
+        """Says which records are kept of each chunk, when given them all in order."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Subset:
 
     skip: int
     where: str | None
+    dedupe: tuple[str, ...]
     share: float | None
     seed: int
     limit: int | None
@@ -35,7 +42,7 @@ class Subset:
         if min(self.skip, self.seed, self.limit or 0) < 0:
             raise UsageError("skip, limit and seed cannot be negative")
         if self.invert and not (self.skip or self.limit is not None or self._filters):
-            raise UsageError("--invert needs --where, --sample, -n or --skip.")
+            raise UsageError("--invert needs --where, --sample, -n or --skip, or else --dedupe.")
 
     @property
     def is_window(self) -> bool:
@@ -43,7 +50,7 @@ class Subset:
 
     @property
     def _filters(self) -> bool:
-        return self.where is not None or self.share is not None
+        return self.where is not None or self.share is not None or bool(self.dedupe)
 
 
 class Choice:
@@ -79,16 +86,16 @@ class SubsetChunks(ChunkSource):
 
     whole: ChunkSource
     subset: Subset
-    condition: Condition | None
+    condition: Filter | None
     on_choice: Callable[[NDArray[np.bool_]], object] | None = None
 
     def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
-        choice = Choice(self.subset)
+        choice, holds = Choice(self.subset), self.condition and self.condition.for_pass()
         for item in self.whole.items(parts, meter):
             if not isinstance(item, Chunk):
                 yield item
                 continue
-            chosen = choice.among(len(item), self.condition.holds(item) if self.condition else None)
+            chosen = choice.among(len(item), holds(item) if holds else None)
             if self.on_choice:
                 self.on_choice(chosen)
             if kept := item.take(np.flatnonzero(chosen)):
@@ -103,7 +110,7 @@ class Input:
 
     reader: Reader
     subset: Subset
-    condition: Condition | None
+    condition: Filter | None
 
     @property
     def surveyed(self) -> Reader:

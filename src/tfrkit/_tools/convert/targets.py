@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import DataError, UsageError
 from tfrkit._framing.origin import error_at
+from tfrkit._framing.output_names import choose_compression
 from tfrkit._framing.shards import RecordFiles
 from tfrkit._native import BadRecord, Chunk, Encoder
 from tfrkit._records.base import FeatureType, Reading, RecordType, StructType
@@ -181,3 +182,10 @@ TARGETS: dict[str, type[Target]] = {
     "csv": _Csv,
     "array_record": _ArrayRecord,
 }
+
+
+def choose_codec(form: str, compression: str | None, path: str) -> str | None:
+    codec = choose_compression(compression, path)
+    if codec and codec not in TARGETS[form].codecs:
+        raise UsageError(f"{form} files cannot be written with {codec} compression.")
+    return "auto" if codec is None and compression == "auto" else codec

@@ -14,6 +14,7 @@ from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.image_files import ImageFiles
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
+from tfrkit._dataset.renaming import renamed_chunk
 from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import DataError, LossWarning, UsageError
 from tfrkit._framing.origin import error_at
@@ -25,7 +26,7 @@ from tfrkit._storage.inputs import NoSplitsError, Paths, listed
 from tfrkit._storage.listing import files_below
 from tfrkit._storage.made import stored_files
 from tfrkit._storage.names import parse_shard_set
-from tfrkit._tools.convert.declaring import declare_input
+from tfrkit._tools.convert.declaring import Fitting, declare_input
 from tfrkit._tools.convert.folders import FOLDER_TARGETS, FolderTarget, Request
 from tfrkit._tools.convert.jobs import Job, Unit, run_job
 from tfrkit._tools.convert.subset import Input
@@ -75,14 +76,14 @@ def write_folder(
     check_replaceable(files_below(store, folder), stored_files(reader.inputs.files), overwrite=True)
     unnamed = _DEFAULT_SPLIT if reader.inputs.folders else options.split or _DEFAULT_SPLIT
     splits = tuple(dict.fromkeys(part.shard.split or unnamed for part in reader.parts))
-    declaration, keys = declare_input(source.surveyed)
+    declaration, fitting = declare_input(source.surveyed)
     request = Request(store, folder, to, name, fps, overwrite, splits, declaration)
 
-    kept = _fitted(source.kept, keys)
+    kept = _fitted(source.kept, fitting)
     module, class_name = FOLDER_TARGETS[to]
     target = getattr(importlib.import_module(module), class_name)(request, kept)
     with ExitStack() as stack:
-        units, work = run_job(_FolderJob(target, keys, unnamed), source, spark, stack)
+        units, work = run_job(_FolderJob(target, fitting, unnamed), source, spark, stack)
         if not units:
             raise DataError("there are no records to write, and a dataset needs one", folder)
         for split in sorted({*splits} - {unit.split for unit in units}):
@@ -93,13 +94,13 @@ def write_folder(
 
 
 class _FolderJob(Job):
-    def __init__(self, target: FolderTarget, keys: list[str] | None, unnamed: str) -> None:
+    def __init__(self, target: FolderTarget, fitting: Fitting, unnamed: str) -> None:
         request = target.request
         self.store, self.path, self.unit_bytes = request.store, request.folder, target.unit_bytes
         # Other jobs may be adding other splits.
         self.place = join(request.folder, f".{'+'.join(request.splits)[:50]}.unfinished")
-        self.settings = request.to, request.name, request.fps, request.declaration.files(), keys
-        self._target, self._keys, self._unnamed = target, keys, unnamed
+        self.settings = request.to, request.name, request.fps, request.declaration.files(), fitting
+        self._target, self._fitting, self._unnamed = target, fitting, unnamed
 
     def units(self, pieces: list[Piece]) -> list[Unit]:
         runs: list[tuple[str, list[Piece]]] = []
@@ -114,28 +115,32 @@ class _FolderJob(Job):
         return [Unit(run, sum(piece.records for piece in run), split=split) for split, run in runs]
 
     def write(self, unit: Unit, reader: Reader, files: UnitFiles) -> Any:
-        return self._target.write(_fitted(reader, self._keys), files)
+        return self._target.write(_fitted(reader, self._fitting), files)
 
 
-def _fitted(reader: Reader, keys: list[str] | None) -> Reader:
-    """Its records are Examples with only those keys."""
+def _fitted(reader: Reader, fitting: Fitting) -> Reader:
+    """Its records are Examples that fit the declaration."""
     options = replace(reader.options.as_stored, record="example", proto=None)
-    source = _Projected(reader.source, keys)
+    source = _Projected(reader.source, fitting)
     return reader.but(source=source, options=options, decoding=Decoding(options))
 
 
 class _Projected(ChunkSource):
-    def __init__(self, whole: ChunkSource, keys: list[str] | None) -> None:
-        self._whole, self._keys = whole, keys
+    def __init__(self, whole: ChunkSource, fitting: Fitting) -> None:
+        self._whole, self._fitting = whole, fitting
 
     def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
-        selection = None if self._keys is None else Selection(self._keys)
+        keys, names = self._fitting.keys, self._fitting.names
+        selection = None if keys is None else Selection(keys)
         decoder = Decoder(sequence=False, strict=False, selection=selection)
         for item in self._whole.items(parts, meter):
             if isinstance(item, Chunk):
                 item = standing_alone(item)
                 try:
-                    item = decoder.project(item) if selection else item
+                    if names:
+                        item = renamed_chunk(decoder, item, names)
+                    elif selection:
+                        item = decoder.project(item)
                 except BadRecord as bad:
                     raise error_at(item, *bad.args) from None
             yield item

@@ -43,11 +43,23 @@ def write_shards(source: Input, output: Output, target: Target, spark: object) -
                 )
                 Decoding(Options(select=sorted(select), exclude=sorted(exclude))).report_unmatched()
             check_some_selected(options.select, unmatched)
+        if options.renames and records and target.layout is None:
+            missed = (
+                pair
+                for pair in options.renames
+                if all(_missed(pair[0]) in unit.result for unit in units)
+            )
+            Decoding(Options(renames=tuple(missed))).report_unmatched()
         files = (unit.files[str(at)] for unit in units for at in range(len(unit.files)))
         for index, file in enumerate(files):
             output.adopt(index, file.location)
         output.commit()
     return records
+
+
+def _missed(old: str) -> str:
+    """How a unit tells of a name to be changed that it did not meet."""
+    return f"--rename {old}"
 
 
 def _unmatched(selection: Selection | None) -> list[str]:
@@ -109,7 +121,8 @@ class _ShardsJob(Job):
         for piece in self._target.pieces(reader):
             shards.write(piece)
         shards.close()
-        return _unmatched(reader.decoding.selection)
+        decoding = reader.decoding
+        return [*_unmatched(decoding.selection), *map(_missed, _unmatched(decoding.renamed))]
 
     def open(self, files: UnitFiles, index: int) -> Sink:
         """The file is never more widely readable than the old data."""
