@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tfrkit
+import tfrkit.tfds
+from tfrkit._tools.convert import to_files
 
 from support import needs, waymo
 from support.examples import example, read_example, sequence_example, write_examples
@@ -107,6 +109,7 @@ def test_source_can_be_parsed_beside_what_is_selected(tmp_path, record, name):
 
 
 def test_training_stream_has_the_source(tmp_path):
+    needs.module("torch")
     stream = needs.module("tfrkit.torch").RecordStream
     expected = write_days(tmp_path)
     found = stream(tfrkit.open(tmp_path, with_source=True, exclude="a"))
@@ -226,3 +229,21 @@ def test_exclusion_that_matches_nothing_is_told(tmp_path, record):
     assert tfr("cat", "--exclude", "nmae", path).err.splitlines() == [
         "tfr: exclude 'nmae' matched nothing in the records read."
     ]
+
+
+def test_long_job_writes_what_one_pass_does(tmp_path, monkeypatch):
+    expected = write_days(tmp_path / "in")
+    monkeypatch.setattr(to_files, "_LONG_BYTES", 0)
+    with pytest.warns(UserWarning, match="exclude 'never' matched nothing") as told:
+        tfrkit.convert(
+            tmp_path / "in", tmp_path / "out/n@3", with_source=True, exclude=["a", "never"]
+        )
+    rows = list(tfrkit.open(tmp_path / "out"))
+    assert (len(told), list(map(source_of, rows))) == (1, expected)
+    assert not any("a" in row for row in rows)
+
+
+def test_plain_records_become_a_tfds_folder_without_what_is_excluded(tmp_path):
+    path = write_examples(tmp_path / "data", [{"a": [1], "b[0]": [2]}])
+    tfrkit.convert(path, tmp_path / "out", to="tfds", exclude="a")
+    assert list(tfrkit.tfds.open(tmp_path / "out")) == [{"b[0]": 2}]
