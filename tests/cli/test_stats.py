@@ -134,7 +134,7 @@ def test_small_shards_are_measured_together(tmp_path):
 
 
 def test_snapshots_follow_the_records_read(tmp_path):
-    payloads = [example({"a": [n], "pad": [bytes(9 << 20)]}) for n in range(2)]
+    payloads = [example({"a": [n], "pad": [bytes(17 << 20)]}) for n in range(2)]
     reader = open_reader(write_records(tmp_path / "data", payloads), Options())
     snapshots = [seen.snapshot() for seen in accumulate(reader)]
     assert [snapshot.records for snapshot in snapshots] == [0, 1, 2]
