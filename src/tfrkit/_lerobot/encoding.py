@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from tfrkit._lerobot import cells
 from tfrkit._lerobot.columns import CODEC, Column
 from tfrkit._lerobot.statistics import ImageSample, Statistics, of_tensors
 from tfrkit._tfds_info.leaf import Leaf
-from tfrkit._threads import ordered_map
+from tfrkit._threads import thread_count
 from tfrkit.tfds._episode import Episode
 from tfrkit.tfds._walking import peel, pick, resolved
 
@@ -31,18 +33,32 @@ BLANK = "it is empty, and so is the task, in"
 def encode_episodes(
     sources: Iterable[Episode], columns: Sequence[Column], task: Column | None, rate: Fraction
 ) -> Iterator[EncodedEpisode]:
-    """Each has at least one step. Its cameras go to several threads."""
-    shares = [[each for each in columns if not each.is_picture]]
-    shares += [[each] for each in columns if each.is_picture]
-    episodes = (EncodedEpisode(source, columns, task, rate) for source in sources)
+    """Each has at least one step. Its cameras go to several threads.
 
-    def add(job: tuple[EncodedEpisode, list[Column]]) -> EncodedEpisode:
-        episode, share = job
-        episode.add(share)
+    Unlike `ordered_map` this reads on the calling thread: encoders start so many threads that glibc
+    would keep an episode's worth of memory in each of its arenas.
+    """
+    cameras = [[each] for each in columns if each.is_picture]
+    shares = [*cameras, [each for each in columns if not each.is_picture]]
+    ahead = math.ceil(thread_count() / len(cameras)) if cameras else 0
+    started: deque[tuple[EncodedEpisode, Iterator[None]]] = deque()
+
+    def oldest() -> EncodedEpisode:
+        episode, jobs = started.popleft()
+        deque(jobs, 0)
         return episode
 
-    done = ordered_map(add, ((episode, share) for episode in episodes for share in shares))
-    return islice(done, len(shares) - 1, None, len(shares))
+    pool = ThreadPoolExecutor(thread_count(), "tfrkit")
+    try:
+        for source in sources:
+            episode = EncodedEpisode(source, columns, task, rate)
+            started.append((episode, pool.map(episode.add, shares)))
+            if len(started) > ahead:
+                yield oldest()
+        while started:
+            yield oldest()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class EncodedEpisode:

@@ -42,7 +42,6 @@ def stage(
 ) -> dict[str, Any]:
     """Gives a report for `tell_losses`, which JSON can hold."""
     remarks: Counter[tuple[str, str]] = Counter()
-    undeclared: Counter[tuple[str, str]] = Counter()  # Another thread counts these.
     empty = 0
 
     def with_steps() -> Iterator[Episode]:
@@ -50,7 +49,7 @@ def stage(
         for source in episodes:
             empty += not source.step_count
             if source.step_count:
-                undeclared.update((key, _UNDECLARED) for key in _undeclared_keys(source))
+                remarks.update((key, _UNDECLARED) for key in _undeclared_keys(source))
                 yield source
 
     with ExitStack() as opened:
@@ -67,7 +66,7 @@ def stage(
                 with create(f"{number}/{camera}") as file:
                     file.write(video)
             remarks.update(episode.remarks)
-    return {"empty": empty, "remarks": [*(remarks + undeclared).items()]}
+    return {"empty": empty, "remarks": [*remarks.items()]}
 
 
 def _undeclared_keys(episode: Episode) -> Iterator[str]:
