@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from tfrkit._errors import counted
 
 if TYPE_CHECKING:
-    from tfrkit._framing.origin import FileLayout, Origin
+    from tfrkit._framing.stored_as import StoredAs
 
 _MOST_NAMED = 5
 
 
-def layout_lines(files: Iterable[Origin | FileLayout]) -> Iterator[str]:
+def layout_lines(files: Iterable[StoredAs]) -> Iterator[str]:
     """A line for each kind of file, unless all are plain. Of several kinds, files are named."""
     kinds: dict[str, list[str]] = {}
     for file in files:

@@ -18,7 +18,7 @@ from tfrkit._dataset.inference import infer_schema
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._errors import UsageError, counted
-from tfrkit._framing.origin import FileLayout
+from tfrkit._framing.stored_as import stored_as
 from tfrkit._records.base import FeatureType, RecordType
 from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text, true_shapes
 from tfrkit._schema.schema_file import schema_to_json
@@ -51,7 +51,7 @@ def command(
     declared = declared_by(reader.inputs)
     reader, runs = with_runs(reader)
     schema = infer_schema(reader, survey := Survey())
-    files = list(map(FileLayout.of, reader.decoding.origins.values()))
+    files = list(map(stored_as, reader.decoding.origins.values()))
     if schema.sampled:
         say(sample_note(schema.records))
     if as_spec:

@@ -26,19 +26,6 @@ class Origin:
         return self.container == "tfrecord" and self.compression is None
 
 
-@dataclass(frozen=True)
-class FileLayout:
-    """How a file is stored, as reports give it."""
-
-    path: str
-    container: str
-    compression: str | None
-
-    @classmethod
-    def of(cls, origin: Origin) -> FileLayout:
-        return cls(origin.path, origin.container, origin.compression)
-
-
 def error_at(chunk: Chunk, index: int, cause: str, advice: str = "") -> DataError:
     """An error that names the file, record and byte of one record of a chunk."""
     origin, number, offset = chunk.place(index)

@@ -156,7 +156,9 @@ class StepIndex:
 
     def _has_moved(self, row: int) -> bool:
         offset, _, size, *_ = self.episodes[row].item()
-        return self.file.read_range(offset, 8) != (size - FRAMING_BYTES).to_bytes(8, "little")
+        return bool(
+            int.from_bytes(self.file.read_range(offset, 8), "little") != size - FRAMING_BYTES
+        )
 
     @cached_property
     def _extent(self) -> Extent:

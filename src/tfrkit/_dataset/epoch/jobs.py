@@ -23,7 +23,7 @@ _Single = tuple[Source, Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class DecodingJob:
     """Whole batches of a group, after `done` of its records."""
 
     start: Position
@@ -33,7 +33,7 @@ class Job:
     turns: NDArray[np.intp]
 
 
-def jobs(group: Group, sources: Sequence[Source], step: int) -> Iterator[Job]:
+def jobs(group: Group, sources: Sequence[Source], step: int) -> Iterator[DecodingJob]:
     used, first = [sources[number] for number in group.sources], 0
     spent = np.zeros(len(used), np.intp)
     while first < len(group.turns):
@@ -42,11 +42,11 @@ def jobs(group: Group, sources: Sequence[Source], step: int) -> Iterator[Job]:
         ends = spent + np.bincount(turns, minlength=len(used))
         spans = zip(used, group.pieces, spent.tolist(), ends.tolist(), strict=True)
         pieces = [source.prepared(piece[start:stop]) for source, piece, start, stop in spans]
-        yield Job(group.start, group.start.done + first, used, pieces, turns)
+        yield DecodingJob(group.start, group.start.done + first, used, pieces, turns)
         spent, first = ends, first + size
 
 
-def decoded(job: Job, settings: Settings) -> Iterable[Any]:
+def decoded(job: DecodingJob, settings: Settings) -> Iterable[Any]:
     """An item for each record, or a batch for each `batch_size` of them."""
     try:
         return _decoded(job.sources, job.pieces, job.turns, settings.batch_size)
@@ -63,7 +63,7 @@ def _decoded(
     return (next(items[turn]) for turn in turns.tolist())
 
 
-def _around_bad_images(job: Job, settings: Settings) -> Iterator[Any]:
+def _around_bad_images(job: DecodingJob, settings: Settings) -> Iterator[Any]:
     """Where the ranks must stay in step, the next sound record stands in for a bad one."""
     spent, singles = [0] * len(job.pieces), []
     for turn in job.turns.tolist():

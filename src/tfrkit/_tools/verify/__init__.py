@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from tfrkit._dataset.options import Options, ReadingKeywords
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import DataError, Fault, StorageError
-from tfrkit._framing.origin import FileLayout
 from tfrkit._framing.parts import Meter
+from tfrkit._framing.stored_as import StoredAs
 from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._schema.schema import Schema
@@ -56,7 +56,7 @@ class VerifyReport:
     faults: tuple[Fault, ...]
     unreadable: tuple[str, ...]
     advice: tuple[str, ...]
-    layouts: tuple[FileLayout, ...] = ()
+    layouts: tuple[StoredAs, ...] = ()
     empty: tuple[str, ...] = ()
     decoded: int = 0
     undecoded: tuple[Undecoded, ...] = ()

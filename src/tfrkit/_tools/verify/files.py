@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, Fault, StorageError, counted
 from tfrkit._framing.index import index_fault
-from tfrkit._framing.origin import FileLayout, Origin
+from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Item, Meter, Part
+from tfrkit._framing.stored_as import stored_as
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._progress import Task
 from tfrkit._threads import ordered_map
@@ -66,7 +67,7 @@ def _list_faults(checked: Iterable[_Checked], payloads: PayloadCheck, findings: 
         if isinstance(item, Fault):
             findings.faults.append((item, _remedy(item)))
         elif isinstance(item, Origin):
-            findings.layout = FileLayout.of(item)
+            findings.layout = stored_as(item)
         else:
             findings.records += len(item)
             for index, bad in bad_records[: max(0, MOST_LISTED - findings.bad_payloads)]:

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import Fault, StorageError
-from tfrkit._framing.origin import FileLayout
+from tfrkit._framing.stored_as import StoredAs
 
 if TYPE_CHECKING:
     from tfrkit._tools.verify.records import Misfits
@@ -53,7 +53,7 @@ class Remedy(Enum):
 class Findings:
     records: int = 0
     faults: list[tuple[Fault, Remedy]] = field(default_factory=list)
-    layout: FileLayout | None = None
+    layout: StoredAs | None = None
     is_empty: bool = False
     bad_payloads: int = 0
     # What the listed ones read as; None stands for no type.
