@@ -60,6 +60,11 @@ def test_files_beside_the_classes_are_unlabelled_or_named(tmp_path):
         assert column(tmp_path, "image/class/label") == [None, 0]
 
 
+def test_a_stopped_conversion_among_the_classes_is_not_one(tmp_path):
+    put(tmp_path, {"a/.train.unfinished/job/unit-00000.json": "{}", "b/1.png": PNG})
+    assert column(tmp_path, "image/class/label") == [0]
+
+
 def test_splits_share_their_classes(tmp_path):
     put(tmp_path, {"train/a/1.png": PNG, "train/b/2.png": PNG, "val/b/3.png": PNG})
     assert column(tmp_path, "image/class/label", split="val") == [1]

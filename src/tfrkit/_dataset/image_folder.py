@@ -14,6 +14,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError
 from tfrkit._storage.base import File, Folder, Store, join
+from tfrkit._storage.commit import UNFINISHED
 from tfrkit._storage.inputs import Inputs, Shard, abridged
 from tfrkit._storage.made import MadeFolder
 from tfrkit._storage.names import is_companion
@@ -68,11 +69,16 @@ def _tree(store: Store, path: str, within: frozenset[Hashable]) -> _Tree:
         if isinstance(entry, Folder):
             is_loop = entry.identity in within
             inner = {} if is_loop else _tree(store, entry.path, within | {entry.identity})
-            if inner or not (is_loop or name.startswith("_")):
+            # An empty one is a class too, unless a conversion is being written into it.
+            if inner or not (is_loop or name.startswith("_") or _is_output(store, entry)):
                 tree[name] = inner
         elif not entry.is_pipe and (has_image_suffix(name) or not name.startswith("_")):
             tree[name] = entry
     return tree
+
+
+def _is_output(store: Store, folder: Folder) -> bool:
+    return any(name.endswith(UNFINISHED) for name in store.list(folder.path))
 
 
 def _folders(tree: _Tree) -> dict[str, _Tree]:

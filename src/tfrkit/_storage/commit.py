@@ -10,6 +10,9 @@ from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.base import File, Folder, Store, split_name
 from tfrkit._storage.names import sidecars
 
+# Ends the name of the hidden folder in which a long job keeps its finished parts.
+UNFINISHED = ".unfinished"
+
 
 def temporary_name(location: str) -> str:
     """A new hidden name in the same folder, which readers pass over."""

@@ -28,10 +28,13 @@ _ON_THIS_MACHINE = {
 
 
 @contextmanager
-def spark_context(spark: object) -> Iterator[SparkContext]:
-    """That of a session, or one started on a master URL and stopped afterwards."""
+def spark_context(spark: object, *, own_bar: bool = False) -> Iterator[SparkContext]:
+    """That of a session, or one started on a master URL and stopped afterwards.
+
+    For a job that has its `own_bar`, one that is started here shows none.
+    """
     if isinstance(spark, str):
-        with _started(spark) as context:
+        with _started(spark, own_bar) as context:
             yield context
     elif isinstance(spark, SparkSession) and hasattr(spark, "sparkContext"):
         yield spark.sparkContext
@@ -40,13 +43,15 @@ def spark_context(spark: object) -> Iterator[SparkContext]:
 
 
 @contextmanager
-def _started(master: str) -> Iterator[SparkContext]:
+def _started(master: str, own_bar: bool) -> Iterator[SparkContext]:
     if running := SparkContext._active_spark_context:
         if running.master != master:
             raise UsageError(f"Spark is running already, on {running.master}: pass its session.")
         yield running
         return
     settings = {"spark.app.name": "tfr", "spark.master": master}
+    if own_bar:
+        settings["spark.ui.showConsoleProgress"] = "false"
     if master.startswith("local"):
         settings |= _ON_THIS_MACHINE
         # Workers would take the first Python on the PATH, which may not have tfrkit.

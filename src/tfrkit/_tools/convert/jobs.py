@@ -53,7 +53,7 @@ class Job(ABC):
     path: str
     place: str
     unit_bytes: int
-    # Whatever decides the output, besides the records that are read. None if that is not known.
+    # Whatever decides the output, besides the records that are read.
     settings: object
 
     @abstractmethod
@@ -76,7 +76,7 @@ def run_job(
 
         if pipe := next((file for file in reader.inputs.files if file.is_pipe), None):
             raise UsageError(f"{pipe.path}: executors cannot read a pipe. Leave out --spark.")
-        context = stack.enter_context(spark_context(spark))
+        context = stack.enter_context(spark_context(spark, own_bar=True))
         mapper = partial(each_in_a_task, context)
     reader.record_type()  # From the first records, whichever unit comes first.
     units = job.units(cut_pieces(source, job.unit_bytes, mapper))

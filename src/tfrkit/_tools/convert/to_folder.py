@@ -20,7 +20,7 @@ from tfrkit._errors import DataError, LossWarning, UsageError
 from tfrkit._framing.origin import error_at
 from tfrkit._native import BadRecord, Chunk, Decoder, Selection
 from tfrkit._storage.base import File, join, split_name
-from tfrkit._storage.commit import check_replaceable
+from tfrkit._storage.commit import UNFINISHED, check_replaceable
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import NoSplitsError, Paths, listed
 from tfrkit._storage.listing import files_below
@@ -98,7 +98,7 @@ class _FolderJob(Job):
         request = target.request
         self.store, self.path, self.unit_bytes = request.store, request.folder, target.unit_bytes
         # Other jobs may be adding other splits.
-        self.place = join(request.folder, f".{'+'.join(request.splits)[:50]}.unfinished")
+        self.place = join(request.folder, f".{'+'.join(request.splits)[:50]}{UNFINISHED}")
         self.settings = request.to, request.name, request.fps, request.declaration.files(), fitting
         self._target, self._fitting, self._unnamed = target, fitting, unnamed
 

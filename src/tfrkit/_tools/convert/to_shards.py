@@ -12,6 +12,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._errors import UsageError
 from tfrkit._framing.shards import EvenShards, even_counts
 from tfrkit._storage.base import Sink, split_name
+from tfrkit._storage.commit import UNFINISHED
 from tfrkit._tables.layout import StructLayout
 from tfrkit._tools.convert.jobs import Job, Unit, run_job
 from tfrkit._tools.convert.subset import Input, check_some_selected
@@ -82,7 +83,7 @@ class _ShardsJob(Job):
     def __init__(self, output: Output, target: Target) -> None:
         folder, name = split_name(output.path)
         self.store, self.path = output.store, output.path
-        self.place = f"{folder}.{name[:50]}.unfinished"
+        self.place = f"{folder}.{name[:50]}{UNFINISHED}"
         self._shards, self._replaced = output.shard_count or 1, output.replaced[:1]
         self._target: Target | None = target
         self._kind, self._writing = type(target), target.writing
