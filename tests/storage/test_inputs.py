@@ -214,6 +214,13 @@ def test_folder_without_records_has_no_side_files(names):
     assert found(".") == [f"./{name}" for name in names]
 
 
+@pytest.mark.parametrize("name", ["labels.txt.gz", "vocab.pkl.gz"])
+def test_a_compressed_side_file_is_passed_over(name):
+    make("d/train.tfrecord", f"d/{name}")
+    with pytest.warns(UserWarning, match=name):
+        assert found("d") == ["d/train.tfrecord"]
+
+
 def test_side_files_cost_a_few_reads_however_many_there_are(monkeypatch):
     make(*(f"d/{number}.{suffix}" for number in range(200) for suffix in ("tfrecord", "index")))
     read = set()

@@ -209,6 +209,7 @@ def test_a_folder_is_written_to_a_store(robot, writable_store):  # noqa: F811
         ({"name": "a b"}, "name must be"),
         ({"compression": "gzip"}, "gzip compression"),
         ({"select": "nothing"}, "matches nothing"),
+        ({"exclude": "*"}, "leaves no feature"),
         ({"limit": 0}, "no records to write"),
         ({"to": "csv", "name": "toy"}, "--name and --fps need --to tfds"),
     ],

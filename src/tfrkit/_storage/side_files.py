@@ -16,7 +16,8 @@ from tfrkit._storage.listing import starts_with_record
 _EVENTS, _RECORDS, _UNMARKED, _EMPTY_PROFILE = "<events>", "<records>", "<unmarked>", "<profile>"
 _CODEC = r"(\.(gz|gzip|z|zz|zlib|deflate|zst|zstd|bz2|xz|snappy|lz4))?"
 # These are of one kind whether or not they are numbered or compressed.
-_TABLE_OR_ARCHIVE = rf"(\.(parquet|arrow|csv|tsv|jsonl?|tar|log))(-[0-9]+-of-[0-9]+)?{_CODEC}$"
+_OTHER_SUFFIXES = "parquet|arrow|csv|tsv|jsonl?|tar|log|txt|pbtxt|ya?ml|xml|pkl|pickle|npy"
+_OTHER_FORMAT = rf"(\.({_OTHER_SUFFIXES}))(-[0-9]+-of-[0-9]+)?{_CODEC}$"
 # The first match gives a name's kind: the one listed, or else the text that is matched.
 _KINDS = (
     (r"tfevents.*\.profile-empty$", _EMPTY_PROFILE),
@@ -50,7 +51,7 @@ def side_files(store: Store, files: Iterable[File], *, beside_shards: bool) -> s
 
 
 def _kind(name: str) -> str:
-    name = re.sub(_TABLE_OR_ARCHIVE, r"\1", name.lower())
+    name = re.sub(_OTHER_FORMAT, r"\1", name.lower())
     for pattern, kind in _KINDS:
         if match := re.search(pattern, name):
             return kind or match[0]

@@ -20,6 +20,7 @@ from tfrkit._progress import Task
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_OWNER = "spark.tfrkit.owner"
 _ON_THIS_MACHINE = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -44,12 +45,8 @@ def spark_context(spark: object, *, own_bar: bool = False) -> Iterator[SparkCont
 
 @contextmanager
 def _started(master: str, own_bar: bool) -> Iterator[SparkContext]:
-    if running := SparkContext._active_spark_context:
-        if running.master != master:
-            raise UsageError(f"Spark is running already, on {running.master}: pass its session.")
-        yield running
-        return
-    settings = {"spark.app.name": "tfr", "spark.master": master}
+    mark = os.urandom(8).hex()  # A context that was running already does not have it.
+    settings = {"spark.app.name": "tfr", "spark.master": master, _OWNER: mark}
     if own_bar:
         settings["spark.ui.showConsoleProgress"] = "false"
     if master.startswith("local"):
@@ -58,16 +55,20 @@ def _started(master: str, own_bar: bool) -> Iterator[SparkContext]:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     try:
-        context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
+        context = SparkContext.getOrCreate(SparkConf().setAll(list(settings.items())))
     except (Py4JError, PySparkException) as error:
         raise UsageError(
             f"Spark did not start on {master!r}: {_cause(error)}. It needs Java, and a master"
             " such as local[*], yarn or spark://host:7077."
         ) from error
+    is_ours = context.getConf().get(_OWNER) == mark
+    if not is_ours and context.master != master:
+        raise UsageError(f"Spark is running already, on {context.master}: pass its session.")
     try:
         yield context
     finally:
-        context.stop()
+        if is_ours:
+            context.stop()
 
 
 def run_tasks(

@@ -62,6 +62,8 @@ def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
     if keeps is None:
         return first, Fitting()
     check_some_selected(options.select, selection.unmatched())
+    if not first.leaves:
+        raise UsageError("--exclude leaves no feature, so every record would be empty.")
     for name, each in (("select", selection), ("exclude", excluded)):
         for pattern in each.unmatched():
             warnings.warn(
