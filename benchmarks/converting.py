@@ -25,7 +25,7 @@ def to_parquet(bench: Bench) -> Iterator[tuple[str, Measure, str, Measure]]:
 
 
 def there_and_back(bench: Bench) -> Iterator[list[str]]:
-    for form in ("parquet", "arrow", "jsonl", "csv"):
+    for form in ("parquet", "arrow"):
         table = bench.folder / f"converted.{form}"
         there = bench.tfr("convert", bench.workload("tabular"), "-o", table, "--force")
         yield [form, *there.cells(), *bench.tfr("convert", table, "-o", "-").cells()]

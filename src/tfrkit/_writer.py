@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from tfrkit._tables.table_encoder import TableEncoder
 
 _HELD_BYTES = 1 << 20
+_MOST_COMPRESSORS = 256
 _SLICE_BYTES = 4 << 20
 
 
@@ -173,7 +175,8 @@ def _open_shards(
     output: Output, start_file: RecordFiles, limit: int | None
 ) -> RoundRobin | SizeLimited:
     if limit is None:
-        return RoundRobin(output, start_file)
+        are_many = (output.shard_count or 1) > _MOST_COMPRESSORS
+        return RoundRobin(output, replace(start_file, are_many=are_many))
     if output.shard_count:
         raise UsageError(f"{output.path}: give a number of shards or max_shard_size, not both.")
     return SizeLimited(output, start_file, limit)

@@ -24,3 +24,4 @@ def print_records(
             lambda kind, chunk: kind.lines(chunk, printing), on_origin=start_file
         ):
             write(lines)
+            del lines

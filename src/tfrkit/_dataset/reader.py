@@ -17,7 +17,7 @@ from tfrkit._dataset.sources import ChunkSource
 from tfrkit._dataset.stream import Sizing, windowed
 from tfrkit._errors import DataError, Fault, UsageError
 from tfrkit._framing.origin import Origin
-from tfrkit._framing.parts import Item, Meter, Part
+from tfrkit._framing.parts import Item, Meter, Part, has_large_records
 from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._storage.files import spool
@@ -175,7 +175,7 @@ class Reader:
         ) -> Generator[Origin | Fault | Iterator[Result | BadImageError], None, None]:
             stops = not self.options.framing.skip_damage
             sized = sizing.applied(decoding.recognising(items), stops_at_fault=stops)
-            return ordered_map(run, sized, threads=threads)
+            return ordered_map(run, sized, threads=threads, is_large=has_large_records)
 
         with closing(self._pass(label, on_threads)) as outcomes:
             for outcome in outcomes:
@@ -188,6 +188,7 @@ class Reader:
                         self.pass_over(result)
                     else:
                         yield result
+                    del result  # Or it would be held while the next is made.
         decoding.report_unmatched()
 
     def _pass(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tfrkit._errors import Fault
+from tfrkit._framing.frame import LARGE_RECORD_BYTES
 from tfrkit._framing.origin import Origin
 from tfrkit._native import Chunk
 from tfrkit._progress import Task
@@ -62,3 +63,8 @@ def listed_count(shard: Shard) -> int | None:
     """The records that a TFDS split takes from the shard, going by dataset_info.json."""
     stop = shard.expected if shard.stop is None else shard.stop
     return None if stop is None else stop - shard.start
+
+
+def has_large_records(item: Item) -> bool:
+    """Whether reading on while it is decoded would take too much memory."""
+    return isinstance(item, Chunk) and item.nbytes > LARGE_RECORD_BYTES * len(item)

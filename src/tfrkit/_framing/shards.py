@@ -35,6 +35,8 @@ class RecordFiles:
 
     compression: str | None
     container: str = "tfrecord"
+    # Whether too many are open at once for each to have a compressor.
+    are_many: bool = False
 
     def __post_init__(self) -> None:
         if self.compression and self.container != "tfrecord":
@@ -46,6 +48,10 @@ class RecordFiles:
         return cls(choose_compression(compression, path), choose_format(to, path))
 
     def __call__(self, sink: Sink) -> FileWriter:
+        if self.are_many and self.compression:
+            from tfrkit._framing.sink import RecordSink
+
+            return RecordSink(sink, self.compression, is_one_of_many=True)
         return CONTAINERS[self.container].writer(sink, self.compression)
 
 
@@ -63,6 +69,7 @@ def write_evenly(
     shards = RoundRobin(output, start_file) if is_one else EvenShards(output, start_file, count())
     for piece in pieces:
         shards.write(piece)
+        del piece  # Or it would be held while the next is made.
     return shards.close()
 
 

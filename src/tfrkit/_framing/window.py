@@ -10,6 +10,8 @@ from tfrkit._native import allocate
 _READ_BYTES = 1 << 20
 # For larger records, of which a small buffer would often hold just a part.
 _LARGE_BUFFER_BYTES = 4 << 20
+# A record up to this many times what has been held gets its room at once, to save copies.
+_LEAP = 16
 # How far into a file recognition looks.
 SEARCHED_BYTES = 4 << 20
 
@@ -27,7 +29,7 @@ class Window:
         self._source = source
         # A batch may keep thousands of small files' buffers alive.
         self._buffer = allocate(min(_READ_BYTES, expected + 1 if expected else _READ_BYTES))
-        self._start = self._end = 0
+        self._start = self._end = self._most_held = 0
 
     @property
     def held(self) -> int:
@@ -56,6 +58,9 @@ class Window:
         # Growth follows the bytes that have arrived, never the size that a header claims.
         least = _READ_BYTES if wanted <= _READ_BYTES // 4 else _LARGE_BUFFER_BYTES
         grown = max(least, 2 * self.held)
+        self._most_held = max(self._most_held, self.held)
+        if 2 * _LARGE_BUFFER_BYTES < wanted <= _LEAP * self._most_held:
+            grown = wanted + _READ_BYTES
         if room == 0 or (room < missing and wanted <= grown):
             self._move_to(allocate(grown))
         # Reading just past a large record's end leaves next to nothing to move later.

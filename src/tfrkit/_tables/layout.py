@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfrkit._errors import counted
+from tfrkit._errors import DataError, counted
 from tfrkit._native import BadRecord
 from tfrkit._records.exported import Exported
 from tfrkit._schema.schema import refuse_mixed
@@ -28,6 +28,7 @@ NULL_KEY, NAME_KEY, LIST_KEY = b"tfrkit.null", b"tfrkit.name", b"tfrkit.feature_
 RECORD_KEY = b"tfrkit.record"
 
 _ABSENT, _NO_KIND = 0, 1
+_ANY_CELLS, _MOST_CELLS_A_VALUE = 50_000_000, 5000
 _DECODED_TYPES = {"int64": pa.int64(), "float": pa.float32(), "bytes": pa.large_binary()}
 
 
@@ -135,6 +136,7 @@ class FileLayout(ListLayout):
     """The columns of files, SQL and Spark: single values are plain, and text is strings."""
 
     def __init__(self, schema: Schema) -> None:
+        _refuse_sparse(schema)
         super().__init__(schema)
         fields = list(self.schema)
         for at, feature in enumerate(self._features):
@@ -153,6 +155,19 @@ class FileLayout(ListLayout):
                 arrays[at] = _cast_bytes(feature, arrays[at], self._types[at])
         arrays = arrays or [pa.repeat(pa.scalar([], NO_KIND_TYPE), len(chunk))]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+
+
+def _refuse_sparse(schema: Schema) -> None:
+    """A table takes time for each of its cells, however few have a value."""
+    features = [*schema.features.values(), *schema.feature_lists.values()]
+    cells, filled = schema.records * len(features), sum(each.present for each in features)
+    if cells > max(_ANY_CELLS, _MOST_CELLS_A_VALUE * filled):
+        raise DataError(
+            f"a table of these {schema.records:,} records would have {len(features):,} columns, and"
+            f" a value in only 1 of {cells // max(1, filled):,} cells. Past {_ANY_CELLS:,} cells"
+            f" the limit is 1 of {_MOST_CELLS_A_VALUE:,}.",
+            advice="Choose features with --select, or convert to JSON Lines.",
+        )
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

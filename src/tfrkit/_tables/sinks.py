@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import io
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from tfrkit._background import in_background
 from tfrkit._errors import printable
+from tfrkit._framing.frame import LARGE_RECORD_BYTES
 
 if TYPE_CHECKING:
     from tfrkit._storage.base import Sink
@@ -21,25 +23,31 @@ if TYPE_CHECKING:
 # each group, so a wide table gets larger groups.
 _GROUP_BYTES_PER_COLUMN = 32 << 10
 _LEAST_GROUP_BYTES, _MOST_GROUP_BYTES = 16 << 20, 192 << 20
+_SEARCHED_BYTES = 4 << 20
 _GROUP_ROWS = 1 << 20
+
+
+class _Written(io.RawIOBase):
+    """Keeps what it is given, without another copy."""
+
+    def __init__(self) -> None:
+        self.pieces: deque[bytes] = deque()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.pieces.append(bytes(data))
+        return len(data)
 
 
 class ParquetSink:
     """One row group is encoded on a thread while the next is gathered."""
 
     def __init__(self, sink: Sink, schema: pa.Schema, codec: str) -> None:
-        import pyarrow.parquet as pq
-
-        self._sink = sink
+        self._sink, self._schema, self._codec = sink, schema, codec
         # The thread never writes to the sink itself, where a stalled pipe would outlast Ctrl-C.
-        self._encoded = io.BytesIO()
-        self._writer = pq.ParquetWriter(
-            self._encoded,
-            schema,
-            compression=codec,
-            use_dictionary=[path for each in schema for path in _repetitive(each.name, each.type)],
-            write_page_checksum=True,
-        )
+        self._encoded = _Written()
         wanted = _GROUP_BYTES_PER_COLUMN * len(schema)
         self._group_bytes = min(max(wanted, _LEAST_GROUP_BYTES), _MOST_GROUP_BYTES)
         self._held: list[pa.RecordBatch] = []
@@ -56,27 +64,47 @@ class ParquetSink:
     def close(self) -> None:
         self._write_group()
         self._start(self._writer.close)
-        self._sink.write(self._take_encoded())
+        self._pass_on(self._take_encoded())
         self._sink.close()
+
+    @cached_property
+    def _writer(self) -> Any:
+        import pyarrow.parquet as pq
+
+        # A dictionary and statistics would each hold copies of a large value.
+        is_small = self._nbytes <= LARGE_RECORD_BYTES * self._rows
+        paths = [path for each in self._schema for path in _repetitive(each.name, each.type)]
+        return pq.ParquetWriter(
+            self._encoded,
+            self._schema,
+            compression=self._codec,
+            use_dictionary=is_small and paths,
+            write_statistics=is_small,
+            write_page_checksum=True,
+        )
 
     def _write_group(self) -> None:
         if self._held:
             self._start(partial(self._writer.write_table, pa.Table.from_batches(self._held)))
+        if self._nbytes > LARGE_RECORD_BYTES * self._rows:
+            self._pass_on(self._take_encoded())
         self._held, self._rows, self._nbytes = [], 0, 0
 
     def _start(self, job: Callable[[], None]) -> None:
         encoded = self._take_encoded()
         # Ending a daemon inside pyarrow would abort the process.
         self._job = in_background(job, daemon=False)
-        self._sink.write(encoded)
+        self._pass_on(encoded)
 
-    def _take_encoded(self) -> bytes:
+    def _take_encoded(self) -> deque[bytes]:
         if self._job:
             self._job.result()
-        encoded = self._encoded.getvalue()
-        self._encoded.seek(0)
-        self._encoded.truncate()
+        encoded, self._encoded.pieces = self._encoded.pieces, deque()
         return encoded
+
+    def _pass_on(self, encoded: deque[bytes]) -> None:
+        while encoded:
+            self._sink.write(encoded.popleft())
 
 
 def _repetitive(path: str, given: pa.DataType) -> Iterator[str]:
@@ -133,6 +161,9 @@ def text_bytes(lines: pa.LargeStringArray) -> memoryview:
 
 def split_lines(text: memoryview) -> pa.LargeStringArray:
     """The reverse of `text_bytes`."""
-    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
-    offsets = pa.py_buffer(np.append(0, ends))
-    return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(text))
+    codes, starts = np.frombuffer(text, np.uint8), range(0, len(text), _SEARCHED_BYTES)
+    ends = [np.flatnonzero(codes[at : at + _SEARCHED_BYTES] == ord("\n")) + at + 1 for at in starts]
+    offsets = np.concatenate([[0], *ends])
+    return pa.LargeStringArray.from_buffers(
+        len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text)
+    )

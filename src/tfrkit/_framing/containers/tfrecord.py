@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from tfrkit._framing.containers.base import Container, FileWriter, Locator, OpenPart
-from tfrkit._framing.frame import HEADER_BYTES
+from tfrkit._framing.frame import HEADER_BYTES, LARGE_RECORD_BYTES
 from tfrkit._framing.resync import mended_size
 from tfrkit._framing.tfrecord import TFRecordScan
 from tfrkit._framing.window import SEARCHED_BYTES, Window
@@ -48,7 +48,13 @@ class TFRecord(Container):
         if not isinstance(part.shard.file, LocalFile) or (part.stored_bytes or 0) < _THREADED_BYTES:
             return None
         count = checked = 0
-        with closing(ordered_map(_checked, _unchecked_runs(part), threads=2)) as runs:
+        runs = ordered_map(
+            _checked,
+            _unchecked_runs(part),
+            threads=2,
+            is_large=lambda run: len(run) > LARGE_RECORD_BYTES,
+        )
+        with closing(runs):
             for records, size, is_sound in runs:
                 if not is_sound:
                     return None

@@ -10,7 +10,7 @@ from tfrkit._dataset.reader import Reader
 from tfrkit._errors import DataError, Fault, StorageError, counted
 from tfrkit._framing.index import index_fault
 from tfrkit._framing.origin import Origin
-from tfrkit._framing.parts import Item, Meter, Part
+from tfrkit._framing.parts import Item, Meter, Part, has_large_records
 from tfrkit._framing.stored_as import stored_as
 from tfrkit._native import BadRecord, Chunk
 from tfrkit._progress import Task
@@ -36,7 +36,11 @@ def check_file(
         is_small = shard.file.size is not None and shard.file.size < _THREADED_BYTES
         check = partial(_checked, payloads, records)
         _list_faults(
-            map(check, items) if is_small else ordered_map(check, items), payloads, findings
+            map(check, items)
+            if is_small
+            else ordered_map(check, items, is_large=has_large_records),
+            payloads,
+            findings,
         )
         is_whole = shard.start == 0 and shard.stop in (None, shard.expected)
         is_intact = all(remedy is Remedy.MISCOUNTED for _, remedy in findings.faults)
