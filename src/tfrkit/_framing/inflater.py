@@ -28,10 +28,11 @@ def find_codec(window: Window, *, past_damage: bool) -> Codec | None:
     if header_length(head) is not None:
         return None
     for codec in CODECS.values():
-        if codec.claims(head) and (
-            codec.trial(head, 1) is not None or (codec.magic and not mended_size(window))
-        ):
-            return codec
+        if codec.claims(head):
+            start = codec.trial(head, 1)
+            # Until some bytes have come out, it may be a header that is damaged.
+            if start or ((start is not None or codec.magic) and not mended_size(window)):
+                return codec
     return _behind_damage(window) if past_damage and not mended_size(window) else None
 
 
