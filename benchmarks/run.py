@@ -24,12 +24,9 @@ SUITES = (
     "datasets",
     "lerobot",
     "messages",
-<<<<<<< HEAD
     "logs",
     "checking",
-=======
     "importing",
->>>>>>> 4472b99 (Hold less of large records and of many shards, and refuse a table of empty cells)
     "writing",
     "converting",
     "stores",
