@@ -252,3 +252,22 @@ def test_log_folder_can_be_moved(tmp_path):
     assert repr(rows(shutil.copytree(LOGS / "torch", tmp_path / "größe"))) == repr(
         rows(LOGS / "torch")
     )
+
+
+def float_tensor(plugin, *sizes):
+    shape = b"".join(field(2, bytes([8, size])) for size in sizes)
+    tensor = b"\x08\x01" + field(2, shape) + field(5, bytes(4))
+    return field(8, tensor) + field(9, field(1, field(1, plugin)))
+
+
+def test_scalar_is_kept_when_a_curve_has_its_tag(tmp_path):
+    curve = event(0, ("precision", float_tensor(b"pr_curves", 6, 2)))
+    write_run(tmp_path, [FIRST_EVENT, curve, event(1, ("precision", single(2, 0.5)))])
+    assert [(row["step"], row["value"]) for row in rows(tmp_path)] == [(1, 0.5)]
+
+
+def test_scalar_with_dimensions_is_left_out_with_a_message(tmp_path):
+    write_run(tmp_path, [*events(1), event(1, ("rate", float_tensor(b"scalars", 1)))])
+    with pytest.warns(tfrkit.LossWarning, match="tag 'rate': its values that are not scalars"):
+        assert len(rows(tmp_path)) == 2
+    assert len(rows(tmp_path, exclude="rate")) == 2

@@ -27,18 +27,22 @@ _TensorProto = built_in().message_class("tensorflow.TensorProto")
 def scalars_of(events: pa.RecordBatch) -> pa.ListArray:
     """For each event, the tags and values of its scalars."""
     lists = events["summary"].field("value")
+    numbers, is_scalar = numbers_of(lists)
+    members = [tags_of(lists.values), from_numpy(numbers)]
+    scalars = pa.StructArray.from_arrays(members, fields=list(SCALARS.value_type))
+    offsets = np.append(0, is_scalar.cumsum()).astype(np.int32)[to_numpy(lists.offsets, np.int32)]
+    return pa.ListArray.from_arrays(from_numpy(offsets), scalars.filter(from_numpy(is_scalar)))
+
+
+def numbers_of(lists: pa.ListArray) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """For each summary value of some events: its number, and whether it has one."""
     values, offsets = lists.values, to_numpy(lists.offsets, np.int32)
     simple = values.field("simple_value")
     with np.errstate(invalid="ignore"):  # A signalling NaN.
         numbers, is_scalar = to_numpy(simple, np.float32).astype(np.float64), is_valid(simple)
         for places, found in _from_tensors(values.field("tensor"), offsets):
             numbers[places], is_scalar[places] = found, True
-    members = [tags_of(values), from_numpy(numbers)]
-    scalars = pa.StructArray.from_arrays(members, fields=list(SCALARS.value_type))
-    if not is_scalar.all():
-        offsets = np.concatenate([[0], np.cumsum(is_scalar)]).astype(np.int32)[offsets]
-        scalars = scalars.filter(from_numpy(is_scalar))
-    return pa.ListArray.from_arrays(from_numpy(offsets), scalars)
+    return numbers, is_scalar
 
 
 def tags_of(values: pa.StructArray) -> pa.Array:

@@ -47,20 +47,22 @@ class Summaries:
     events: pa.RecordBatch
 
     @property
+    def lists(self) -> pa.ListArray:
+        """Each event's summary values."""
+        return self.events["summary"].field("value")
+
+    @property
     def owners(self) -> NDArray[Any]:
         """For each summary value, the index of its event."""
-        return owners_of(self.events["summary"].field("value"))
+        sizes = np.diff(to_numpy(self.lists.offsets, np.int32))
+        return np.repeat(np.arange(len(sizes)), sizes)
 
     def values(self, path: str) -> pa.Array:
         """One field of each summary value."""
-        return pc.struct_field(self.events["summary"].field("value").values, path.split("/"))
+        return pc.struct_field(self.lists.values, path.split("/"))
 
     def tags(self) -> pa.Array:
-        return tags_of(self.events["summary"].field("value").values)
-
-
-def owners_of(lists: pa.ListArray) -> NDArray[Any]:
-    return np.repeat(np.arange(len(lists)), np.diff(to_numpy(lists.offsets, np.int32)))
+        return tags_of(self.lists.values)
 
 
 class Logs:
