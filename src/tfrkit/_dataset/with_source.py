@@ -16,13 +16,12 @@ from tfrkit._native import BadRecord, Chunk, Encoder
 from tfrkit._parse.spec import no_features
 from tfrkit._records.base import FeatureType, PathColumns, PathType, RecordType, StructType
 from tfrkit._records.example import Example, SequenceExample
+from tfrkit._records.messages.paths import FlatColumns
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from tfrkit._records.base import Printing, Row, Wanted
-
-_PRESENT = 2
 
 
 def with_source(plain: RecordType, columns: SourceColumns) -> RecordType:
@@ -116,8 +115,8 @@ class _Struct(_Around, PathType):
         if own := tuple(pair for pair in wanted if pair[0] not in lists):
             found = self.plain.path_columns(chunk, own)
             for at, (path, _) in enumerate(own):
-                columns[path] = found.states(at), found.row_splits(at), found.values(at)
-        return _Gathered(columns[path] for path, _ in wanted)
+                columns[path] = found.values(at), found.row_splits(at)
+        return FlatColumns([columns[path] for path, _ in wanted])
 
     def _sources(self, chunk: Chunk) -> list[Row]:
         lists = self._added.lists(chunk).items()
@@ -145,28 +144,12 @@ def _with_members(lines: bytes, source: Row) -> bytes:
     return b"".join(b"{%b}\n" % b",".join(filter(None, (members, own))) for own in owns)
 
 
-class _Gathered:
-    """`PathColumns` from the arrays of each column."""
-
-    def __init__(self, columns: Iterable[tuple[NDArray[Any], ...]]) -> None:
-        self._columns = list(columns)
-
-    def states(self, column: int) -> NDArray[np.uint8]:
-        return self._columns[column][0]
-
-    def row_splits(self, column: int) -> NDArray[np.int32]:
-        return self._columns[column][1]
-
-    def values(self, column: int) -> NDArray[Any]:
-        return self._columns[column][2]
-
-
 def _as_column(
     name: str, values: list[Any], dtype: np.dtype[Any], *, is_integer: bool
-) -> tuple[NDArray[Any], ...]:
+) -> tuple[NDArray[Any], NDArray[np.int32]]:
     if dtype != (np.int64 if is_integer else object):
         raise UsageError(f"{name!r} holds {'int64' if is_integer else 'bytes'}, not {dtype}.")
     is_present = np.array([value is not None for value in values], bool)
     present = [value if is_integer else value.encode() for value in values if value is not None]
     splits = np.append(0, is_present.cumsum()).astype(np.int32)
-    return is_present * np.uint8(_PRESENT), splits, np.array(present, dtype)
+    return np.array(present, dtype), splits

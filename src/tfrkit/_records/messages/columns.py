@@ -15,7 +15,7 @@ from tfrkit._records.definitions import (
 )
 from tfrkit._records.exported import Exported
 from tfrkit._records.messages.picks import Pick, Picks
-from tfrkit._records.messages.plans import Adjustment, FieldSpec, Form, planned
+from tfrkit._records.messages.plans import Adjustment, FieldForm, FieldSpec, planned
 
 # Definitions that refer to each other unfold into vast schemas. Past these limits, which hold
 # for each column, messages stay serialized.
@@ -41,7 +41,7 @@ _Enclosing = tuple[Descriptor, ...]
 
 
 def serialized(spec: FieldSpec, held: Descriptor | None) -> FieldSpec:
-    return spec._replace(form=Form.OPAQUE) if spec.is_message else spec
+    return spec._replace(form=FieldForm.OPAQUE) if spec.is_message else spec
 
 
 class MessageColumns:
@@ -64,12 +64,12 @@ class MessageColumns:
 
     def _members(self, message: FieldSpec) -> list[tuple[str, pa.DataType]]:
         specs = self._planned.types[message.target]
-        return [(spec.name, self._type(spec)) for spec in specs if spec.form != Form.HIDDEN]
+        return [(spec.name, self._type(spec)) for spec in specs if spec.form != FieldForm.HIDDEN]
 
     def _type(self, spec: FieldSpec) -> pa.DataType:
         if spec.is_map:
             return pa.map_(*(member for _, member in self._members(spec)))
-        is_struct = spec.is_message and spec.form != Form.OPAQUE
+        is_struct = spec.is_message and spec.form != FieldForm.OPAQUE
         item = pa.struct(self._members(spec)) if is_struct else _TYPES[spec.declared_type]
         return pa.list_(item) if spec.repeated else item
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,7 @@ _DTYPES: dict[int, np.dtype[Any]] = {
 # A spec that TensorFlow takes has only these narrower dtypes to ask for.
 _NARROWINGS = {("float64", "float32"), ("uint64", "int64")}
 _ABSENT, _PRESENT = np.uint8(0), np.uint8(2)
+_Level = tuple[pa.Array, NDArray[np.int32]]
 
 
 def _with_defaults(spec: FieldSpec, held: Descriptor | None) -> FieldSpec:
@@ -61,18 +62,22 @@ class PathReader:
 
     def columns(self, decoder: MessageDecoder, chunk: Chunk) -> FlatColumns:
         records = self._columns.batch(decoder, chunk).to_struct_array()
-        return FlatColumns([_flat(records, path, dtype) for path, dtype in self._wanted])
+        reached = {"": (records, np.arange(len(records) + 1, dtype=np.int32))}
+        return FlatColumns(
+            [_flat(*_reach(reached, path), path, dtype) for path, dtype in self._wanted]
+        )
 
 
-class FlatColumns:
-    def __init__(self, columns: list[tuple[NDArray[Any], NDArray[np.int32]]]) -> None:
-        self._columns = columns
+class FlatColumns(NamedTuple):
+    """For each path, its values and where each record's begin."""
+
+    columns: list[tuple[NDArray[Any], NDArray[np.int32]]]
 
     def values(self, column: int) -> NDArray[Any]:
-        return self._columns[column][0]
+        return self.columns[column][0]
 
     def row_splits(self, column: int) -> NDArray[np.int32]:
-        return self._columns[column][1]
+        return self.columns[column][1]
 
     def states(self, column: int) -> NDArray[np.uint8]:
         return np.where(np.diff(self.row_splits(column)), _PRESENT, _ABSENT)
@@ -112,14 +117,21 @@ def _check_dtype(path: str, field: Field, dtype: np.dtype[Any]) -> None:
         )
 
 
-def _flat(
-    array: pa.Array, path: str, dtype: np.dtype[Any]
-) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    splits = np.arange(len(array) + 1, dtype=np.int32)
-    for name in path.split("/"):
+def _reach(reached: dict[str, _Level], path: str) -> _Level:
+    """Paths share the way to their message, which costs more than its numbers do."""
+    if path not in reached:
+        parent, _, name = path.rpartition("/")
+        array, splits = _reach(reached, parent)
         array = array.field(name)
         if isinstance(array, pa.ListArray):
             array, splits = array.values, array.offsets.to_numpy()[splits]
+        reached[path] = array, splits
+    return reached[path]
+
+
+def _flat(
+    array: pa.Array, splits: NDArray[np.int32], path: str, dtype: np.dtype[Any]
+) -> tuple[NDArray[Any], NDArray[np.int32]]:
     stored = array.to_numpy(zero_copy_only=False)
     with np.errstate(over="ignore", invalid="ignore"):
         values = stored.astype(dtype)
@@ -129,4 +141,4 @@ def _flat(
             first = too_large.argmax()
             record = int(np.searchsorted(splits, first, "right")) - 1
             raise BadRecord(record, f"{path!r} holds {stored[first]}, which {dtype} cannot")
-    return values, splits
+    return values, splits.copy()

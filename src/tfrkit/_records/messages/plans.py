@@ -24,8 +24,8 @@ from tfrkit._records.definitions import (
 from tfrkit._records.messages.picks import Pick, Picks, every_field
 
 
-class Form(IntEnum):
-    """As in native/messages/plan.h, which explains these and the members of a `FieldSpec`."""
+class FieldForm(IntEnum):
+    """native/messages/plan.h explains these, as `Form`, and the members of a `FieldSpec`."""
 
     PLAIN = 0
     HIDDEN = 1
@@ -49,7 +49,7 @@ class FieldSpec(NamedTuple):
     packed: bool = False
     checks_utf8: bool = False
     closed: bool = False
-    form: Form = Form.PLAIN
+    form: FieldForm = FieldForm.PLAIN
     default_bytes: bytes = b""
 
     @property
@@ -115,16 +115,19 @@ class _Planner:
         picks = every_field(descriptor) if picks is None else picks
         shown = {pick.field for pick in picks}
         hidden = (field for field in fields_of(descriptor) if field not in shown)
-        return [*map(self._shown, picks), *(self._spec(field, Form.HIDDEN) for field in hidden)]
+        return [
+            *map(self._shown, picks),
+            *(self._spec(field, FieldForm.HIDDEN) for field in hidden),
+        ]
 
     def _shown(self, pick: Pick) -> FieldSpec:
-        spec, message = self._spec(pick.field, Form.PLAIN), pick.field.message_type
+        spec, message = self._spec(pick.field, FieldForm.PLAIN), pick.field.message_type
         if message:
             spec = spec._replace(target=self._number(message, pick.members))
         held = message or pick.field.enum_type
         return self._adjust(spec, held) if pick.members is None else spec
 
-    def _spec(self, field: Field, form: Form) -> FieldSpec:
+    def _spec(self, field: Field, form: FieldForm) -> FieldSpec:
         has = self._definitions.follows
         repeated, oneof, enum = is_repeated(field), field.containing_oneof, field.enum_type
         is_number = field.cpp_type not in (

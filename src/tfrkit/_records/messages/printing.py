@@ -11,14 +11,14 @@ from tfrkit._records.definitions import Definitions, Descriptor, Message, class_
 from tfrkit._records.each_record import each, within_record
 from tfrkit._records.json_text import json_base64, json_plain, json_string, nested_lists
 from tfrkit._records.messages.picks import Picks, every_field
-from tfrkit._records.messages.plans import FieldSpec, Form, Planned, planned
+from tfrkit._records.messages.plans import FieldForm, FieldSpec, Planned, planned
 from tfrkit._records.tensor_codec import find_tensor, is_supported, to_array
 
 _TENSOR = "tensorflow.TensorProto"
 _BYTES_FEATURE = "tensorflow.BytesList.value"
 # The messages of these files have JSON forms of their own.
 _FORMS = {
-    f"google/protobuf/{name}.proto": Form.WRAPPER if name == "wrappers" else Form.OPAQUE
+    f"google/protobuf/{name}.proto": FieldForm.WRAPPER if name == "wrappers" else FieldForm.OPAQUE
     for name in ("any", "duration", "field_mask", "struct", "timestamp", "wrappers")
 }
 # For parts of records, whose unknown fields have been dealt with.
@@ -30,13 +30,13 @@ def _plain(spec: FieldSpec, held: Descriptor | None) -> FieldSpec:
         return spec
     if not spec.is_message:
         is_null = held.full_name == "google.protobuf.NullValue"
-        return spec._replace(form=Form.NULL) if is_null else spec
-    return spec._replace(form=_FORMS.get(held.file.name, Form.PLAIN))
+        return spec._replace(form=FieldForm.NULL) if is_null else spec
+    return spec._replace(form=_FORMS.get(held.file.name, FieldForm.PLAIN))
 
 
 def _with_tensors(spec: FieldSpec, held: Descriptor | None) -> FieldSpec:
     if spec.full_name == _BYTES_FEATURE or (held and held.full_name == _TENSOR):
-        return spec._replace(form=Form.OPAQUE)
+        return spec._replace(form=FieldForm.OPAQUE)
     return _plain(spec, held)
 
 
