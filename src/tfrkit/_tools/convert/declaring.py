@@ -74,7 +74,7 @@ def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
     tree = _renamed(trees[0], names, moved)
     for old in names.keys() - moved.keys():
         warnings.warn(f"rename {old!r} matched none of the declared features.", stacklevel=2)
-    stored_names = {}
+    stored_names: dict[str, str] = {}
     for leaf in (each for each in first.leaves if moved.get(each.key, each.key) != each.key):
         if leaf.role == "unknown":
             raise UsageError(f"--rename cannot tell under which keys {leaf.key!r} is stored.")
