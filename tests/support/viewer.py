@@ -40,7 +40,7 @@ class Viewer:
     def get(self, route, headers=None, **query):
         """The response, with its `body` read."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        target = f"{route}?{urlencode({'token': self.token} | query)}"
+        target = f"{route}?{urlencode({'token': self.token} | query, doseq=True)}"
         connection.request("GET", target, headers=headers or {})
         response = connection.getresponse()
         response.body = response.read()
@@ -79,9 +79,16 @@ def viewing(*arguments, stdin=subprocess.DEVNULL):
         assert "Traceback" not in viewer.err, viewer.err
 
 
+def widths(images):
+    """Of the pictures that a Playwright locator finds, once they have loaded."""
+    script = "all => Promise.all(all.map(image => image.decode().then(() => image.naturalWidth)))"
+    return images.evaluate_all(script)
+
+
 @contextmanager
 def chromium():
     playwright = needs.module("playwright.sync_api")
     program = shutil.which("chromium") or needs.missing("chromium is not on PATH")
+    playwright.expect.set_options(timeout=30_000)
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=_QUIET)

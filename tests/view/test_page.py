@@ -1,7 +1,6 @@
 """The page in a real browser. Every test also fails on any message in its console."""
 
 import re
-from contextlib import ExitStack
 
 import pytest
 
@@ -11,10 +10,9 @@ from support.media import detection, formats_in_turn, picture, sound
 from support.messages import example_list
 from support.records import frame, write_bytes, write_records
 from support.tfds import write_robot
-from support.viewer import chromium, viewing
+from support.viewer import widths
 
 expect = needs.module("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
 FIRST_RED = """image => {
@@ -22,36 +20,6 @@ FIRST_RED = """image => {
   context.drawImage(image, 0, 0);
   return context.getImageData(0, 0, 1, 1).data[0];
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def visit(browser):
-    """Starts a viewer, and gives a page that is at its address."""
-    page, complaints, hosts = browser.new_page(), [], set()
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(str(error)))
-    page.on("request", lambda request: hosts.add(re.sub(r":\d+/.*", "", request.url)))
-    with ExitStack() as viewers:
-
-        def start(path, fragment=""):
-            page.goto(viewers.enter_context(viewing(path)).address + fragment)
-            return page
-
-        yield start
-        page.close()
-    assert complaints == []
-    assert {host for host in hosts if not host.startswith("data:")} == {"http://127.0.0.1"}
-
-
-def widths(images):
-    script = "all => Promise.all(all.map(image => image.decode().then(() => image.naturalWidth)))"
-    return images.evaluate_all(script)
 
 
 def test_the_gallery_shows_each_format_and_boxes_with_no_image(visit, tmp_path):

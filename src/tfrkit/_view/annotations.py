@@ -5,7 +5,9 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from tfrkit._errors import DataError
 from tfrkit._records.base import RecordType, Row
@@ -14,6 +16,7 @@ from tfrkit._storage.inputs import Inputs
 from tfrkit._tfds_info.leaf import Leaf
 from tfrkit._tools.contents import Contents, contents_of
 from tfrkit._view.packed_tensors import unpack_tensors
+from tfrkit._view.series import scenario_contents
 from tfrkit.tfds._declared import Declared, declared
 from tfrkit.tfds._encoded import Encoded, Form, Home
 from tfrkit.tfds._values import MisfitError, unpack
@@ -37,8 +40,10 @@ class Annotations:
 
     def contents(self, row: Row, record_type: RecordType) -> Contents:
         """With the tensors that are stored as bytes turned back into numbers."""
+        if record_type.name == "waymo_scenario":
+            return scenario_contents(row, record_type)
         contents = contents_of(row, record_type, self._declared)
-        if isinstance(record_type, MessageType):
+        if isinstance(getattr(record_type, "plain", record_type), MessageType):
             unpack_tensors(contents.features)
         tensors = {}
         for key, leaf in self.leaves.items():
@@ -48,11 +53,24 @@ class Annotations:
                         Form.of(leaf, key, decode=True), unpack(leaf, row), Home("", 0, None)
                     )
                     tensors[key] = stored.decoded({}).plain()
-        return replace(
-            contents,
-            features={key: tensors.get(key, value) for key, value in contents.features.items()},
-            steps={key: tensors.get(key, value) for key, value in contents.steps.items()},
-        )
+        cameras = dict(self._camera_lists(row))
+        features = {
+            key: tensors.get(key, value)
+            for key, value in contents.features.items()
+            if key.rpartition("/")[0] not in cameras
+        }
+        steps = {key: tensors.get(key, value) for key, value in contents.steps.items()}
+        return Contents(features, steps | cameras)
+
+    def _camera_lists(self, row: Row) -> Iterator[tuple[str, Any]]:
+        """The features that have a list of images in each step, which TFDS stores as ragged."""
+        for key, leaf in self.leaves.items():
+            is_step = self._declared is not None and self._declared.is_step(leaf)
+            if is_step and leaf.role == "image" and len(leaf.levels) == 2 and key not in row:
+                with suppress(MisfitError):
+                    found = unpack(leaf, row)
+                    ends = found.splits[0][1:-1] if found.splits else None
+                    yield key, found.flat if ends is None else np.split(found.flat, ends)
 
 
 @contextmanager

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrkit._content.boxes import LABELS, SIDES, declared_edges, is_numbers, keyed_prefix
 from tfrkit._errors import counted
 from tfrkit._view.record import OpenedRecord
 from tfrkit._view.texts import labels_of
 
-_SIDES = ("xmin", "ymin", "xmax", "ymax")
-_LABELS = ("class/text", "class/label", "bbox/label")
 # Shares of a side stray a little past 1. Past this, the numbers must be pixels.
 _MOST_SHARE = 2
 
@@ -42,34 +41,22 @@ def find_boxes(record: OpenedRecord, size: tuple[int, int] | None) -> Boxes:
     scale = np.array((size or (np.nan, np.nan)) * 2)
     for name, values in record.contents.features.items():
         leaf = record.annotations.leaves.get(name)
-        if leaf and leaf.role == "box" and np.shape(values)[-1:] == (4,) and _is_numbers(values):
-            edges = _reordered(values, leaf.box_format or "REL_YXYX", scale)
+        if leaf and leaf.role == "box" and np.shape(values)[-1:] == (4,) and is_numbers(values):
+            order = leaf.box_format or "REL_YXYX"
+            edges = declared_edges(values, order) / (1 if order.startswith("REL_") else scale)
             boxes.add(edges, _declared_labels(record, leaf.path[:-1]))
-        elif name == "bbox/xmin" or name.endswith("/bbox/xmin"):
-            _add_by_keys(boxes, record, name.removesuffix("bbox/xmin"), scale)
+        elif (prefix := keyed_prefix(name)) is not None:
+            _add_by_keys(boxes, record, prefix, scale)
     return boxes
 
 
 def stated_size(record: OpenedRecord) -> tuple[int, int] | None:
     """The size that a detection record gives for its picture."""
     sides = [record.contents.features.get(f"image/{side}", ()) for side in ("width", "height")]
-    sizes = [np.ravel(side) for side in sides if _is_numbers(side)]
+    sizes = [np.ravel(side) for side in sides if is_numbers(side)]
     if len(sizes) == 2 and all(len(size) == 1 and 1 <= size[0] < 2**31 for size in sizes):
         return int(sizes[0][0]), int(sizes[1][0])
     return None
-
-
-def _is_numbers(values: Any) -> bool:
-    return isinstance(values, np.ndarray | np.generic) and values.dtype.kind in "iuf"
-
-
-def _reordered(values: NDArray[Any], order: str, scale: NDArray[Any]) -> NDArray[Any]:
-    edges = values.astype(np.float64).reshape(-1, 4)
-    if order.endswith("YXYX"):
-        edges = edges[:, [1, 0, 3, 2]]
-    if order.endswith("XYWH"):
-        edges[:, 2:] += edges[:, :2]
-    return edges if order.startswith("REL_") else edges / scale
 
 
 def _declared_labels(record: OpenedRecord, group: tuple[str, ...]) -> list[str]:
@@ -82,17 +69,17 @@ def _declared_labels(record: OpenedRecord, group: tuple[str, ...]) -> list[str]:
 
 
 def _add_by_keys(boxes: Boxes, record: OpenedRecord, prefix: str, scale: NDArray[Any]) -> None:
-    sides: list[Any] = [record.contents.features.get(f"{prefix}bbox/{side}") for side in _SIDES]
+    sides: list[Any] = [record.contents.features.get(f"{prefix}bbox/{side}") for side in SIDES]
     if all(side is None for side in sides):
         return
-    if not all(map(_is_numbers, sides)) or len({side.size for side in sides}) > 1:
+    if not all(map(is_numbers, sides)) or len({side.size for side in sides}) > 1:
         boxes.notes.append(f"{prefix}bbox does not hold four lists of numbers of one length")
         return
     edges = np.stack([side.ravel() for side in sides], axis=1).astype(np.float64)
     if edges.size and np.median(edges[:, 2:]) > _MOST_SHARE:
         boxes.notes.append(f"{prefix}bbox is not from 0 to 1, and is drawn as pixels")
         edges /= scale
-    choices = [labels for name in _LABELS if (labels := labels_of(record, prefix + name))]
+    choices = [labels for name in LABELS if (labels := labels_of(record, prefix + name))]
     labels = choices[0] if choices else []
     if len(choices) > 1 and len(choices[1]) == len(labels):
         labels = [text or number for text, number in zip(labels, choices[1], strict=True)]

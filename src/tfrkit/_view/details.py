@@ -15,9 +15,10 @@ from tfrkit._content.description import judge, size_text
 from tfrkit._records.type_names import type_name
 from tfrkit._tools.contents import Path, is_listed, name_of, walk
 from tfrkit._view.plots import plot
-from tfrkit._view.record import OpenedRecord, key_of
+from tfrkit._view.record import OpenedRecord, key_of, value_at
 from tfrkit._view.reels import reels
-from tfrkit._view.texts import blob_text, brief, scalar_text
+from tfrkit._view.rendering import flaw
+from tfrkit._view.texts import IN_STEP, blob_text, brief, scalar_text
 
 Node = dict[str, Any]
 
@@ -26,6 +27,8 @@ _MOST_NUMBERS = 512
 _MOST_ITEMS = 200
 _MOST_CHARACTERS = 20_000
 _LEAST_PLOTTED = 17
+# At each depth, the most children of a branch that starts open. The page asks for the others'.
+_MOST_OPEN = (32, 12, 12)
 
 
 def details(record: OpenedRecord) -> dict[str, Any]:
@@ -44,10 +47,23 @@ def details(record: OpenedRecord) -> dict[str, Any]:
         "place": record.place,
         "size": size_text(record.size),
         "error": record.error,
-        "reels": reels(record),
+        "reels": [_checked(record, reel) for reel in reels(record)],
         "tracks": [_track(record, name, steps[name]) for name in sorted(steps)],
         "features": sorted(nodes, key=lambda node: node["name"]),
     }
+
+
+def branch(record: OpenedRecord, key: str) -> Node:
+    """A branch of the tree that started closed."""
+    in_steps, path, value = value_at(record, key)
+    return _Tree(record, in_steps, is_asked=True).node("", path, value)
+
+
+def _checked(record: OpenedRecord, reel: dict[str, Any]) -> dict[str, Any]:
+    """Only a single picture is decoded for this: a film may have thousands."""
+    media = record.media.get(reel["frames"][0].get("key")) if len(reel["frames"]) == 1 else None
+    cause = media and flaw(media)
+    return reel | {"notes": [cause, *reel.get("notes", ())]} if cause else reel
 
 
 def _is_array(value: Any) -> bool:
@@ -68,7 +84,7 @@ def _track(record: OpenedRecord, name: str, steps: Any) -> dict[str, Any]:
     drawn = plot(stacked) if _is_array(stacked) and stacked.dtype != bool else None
     return {
         "name": name,
-        "cells": [brief(record, name, step) for step in steps],
+        "cells": [brief(record, name, step, room=IN_STEP) for step in steps],
         "plot": drawn if drawn and drawn["length"] == len(steps) else None,
     }
 
@@ -79,6 +95,8 @@ class _Tree:
 
     record: OpenedRecord
     in_steps: bool
+    depth: int = 0
+    is_asked: bool = False
 
     def node(self, name: str, path: Path, value: Any) -> Node:
         node: Node = {"name": name, "key": key_of(self.in_steps, path)}
@@ -99,14 +117,9 @@ class _Tree:
             return node | self._items(path, value)
         if isinstance(only, Mapping):
             return self.node(f"{name}/0", place, only)
-        members = enumerate(value[:_MOST_ITEMS])
-        children = [self.node(str(at), (*path, at), item) for at, item in members]
-        return node | {
-            "type": "list",
-            "shape": [len(value)],
-            "children": children,
-            "count": len(value),
-        }
+        members = list(enumerate(value[:_MOST_ITEMS]))
+        children = self._children(path, members)
+        return node | {"type": "list", "shape": [len(value)], "count": len(value)} | children
 
     def _message(self, node: Node, path: Path, message: Mapping[Any, Any]) -> Node:
         # A message cannot tell an empty list from one that is not set.
@@ -114,13 +127,15 @@ class _Tree:
         if len(members) == 1:
             [(key, only)] = members
             return self.node(f"{node['name']}/{key}", (*path, key), only)
-        children = [self.node(key, (*path, key), member) for key, member in members]
-        return node | {
-            "type": "message",
-            "shape": None,
-            "children": children,
-            "count": len(children),
-        }
+        children = self._children(path, members)
+        return node | {"type": "message", "shape": None, "count": len(members)} | children
+
+    def _children(self, path: Path, members: list[tuple[Any, Any]]) -> Node:
+        most = _MOST_OPEN[self.depth] if self.depth < len(_MOST_OPEN) else 0
+        if len(members) > most and not self.is_asked:
+            return {"children": None}
+        below = _Tree(self.record, self.in_steps, self.depth + 1)
+        return {"children": [below.node(str(at), (*path, at), item) for at, item in members]}
 
     def _tensor_in(self, data: bytes, name: str) -> Node | None:
         tensor = judge(data, self.record.contents.features, name).tensor

@@ -18,6 +18,8 @@ MAX_PIXELS = 64_000_000
 # A smaller array is more likely a matrix than a picture.
 _LEAST_SIDE = 16
 _CHANNELS = (1, 3, 4)
+# Any other number up to this is shown a channel at a time.
+_MOST_CHANNELS = 15
 _SAMPLE_RATES = range(1000, 768_001)
 
 
@@ -31,6 +33,8 @@ class Media:
     format: Blob | None = None
     rate: int | None = None
     inner: int | None = None
+    channel: int | None = None
+    camera: str | None = None
 
     @property
     def name(self) -> str:
@@ -59,25 +63,35 @@ def oversize(size: tuple[int, int] | None) -> str | None:
 def find_media(contents: Contents, leaves: Mapping[str, Leaf]) -> Iterator[Media]:
     for blob in find_blobs(contents):
         if known := blob.content.format:
-            yield Media(blob.path, blob.in_steps, blob.content.data, known, inner=blob.inner)
-        elif (pixels := _as_pixels(_array_in(blob.content))) is not None:
-            yield Media(blob.path, blob.in_steps, pixels)
+            data = blob.content.data
+            yield Media(blob.path, blob.in_steps, data, known, inner=blob.inner, camera=blob.camera)
+        else:
+            yield from _pictures(blob.path, blob.in_steps, _pixels_in(blob.content))
     for path, value, _ in walk(contents.features):
         if not isinstance(value, np.ndarray):
             continue
         if rate := _sample_rate(name_of(path), value, contents, leaves):
             yield Media(path, False, value, rate=rate)
-        elif (pixels := _tensor_pixels(value)) is not None:
-            yield Media(path, False, pixels)
+        else:
+            yield from _pictures(path, False, _tensor_pixels(value))
     for name, values in contents.steps.items():
-        if getattr(values, "ndim", 0) > 2:
-            frames = enumerate(map(_tensor_pixels, values))
-            yield from (Media((name, at), True, each) for at, each in frames if each is not None)
+        if (rank := getattr(values, "ndim", 0)) > 2:
+            # With five axes, the second is that of the cameras.
+            for place in np.ndindex(values.shape[: 2 if rank == 5 else 1]):
+                yield from _pictures((name, *place), True, _tensor_pixels(values[place]))
 
 
-def _array_in(blob: Content) -> NDArray[Any] | None:
+def _pictures(path: Path, in_steps: bool, pixels: NDArray[Any] | None) -> Iterator[Media]:
+    if pixels is not None and pixels.shape[2] in _CHANNELS:
+        yield Media(path, in_steps, pixels)
+    elif pixels is not None:
+        for at in range(pixels.shape[2]):
+            yield Media(path, in_steps, pixels[..., at : at + 1], inner=at, channel=at)
+
+
+def _pixels_in(blob: Content) -> NDArray[Any] | None:
     if blob.raw:
-        return np.frombuffer(blob.data, blob.raw.dtype).reshape(blob.raw.shape)
+        return _as_pixels(np.frombuffer(blob.data, blob.raw.dtype).reshape(blob.raw.shape))
     return _tensor_pixels(blob.tensor)
 
 
@@ -95,9 +109,12 @@ def _as_pixels(array: NDArray[Any] | None) -> NDArray[Any] | None:
         return None
     if array.ndim == 2:
         return array[..., None]
-    if array.shape[2] in _CHANNELS:
-        return array
-    return array.transpose(1, 2, 0) if array.shape[0] in _CHANNELS else None
+    for counts in (_CHANNELS, range(1, _MOST_CHANNELS + 1)):
+        if array.shape[2] in counts:
+            return array
+        if array.shape[0] in counts:
+            return array.transpose(1, 2, 0)
+    return None
 
 
 def _sample_rate(

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
+
 from tfrkit._content.description import size_text
+from tfrkit._errors import Fault, counted
 from tfrkit._parse.spec import DTYPES
 from tfrkit._records.base import FeatureType
 from tfrkit._records.type_names import type_name
@@ -23,7 +27,7 @@ def overview(served: ServedDataset, split: Split, *, with_features: bool) -> dic
     totals, splits = split.totals, served.splits.values()
     # First, so that what follows is at least as new.
     is_finished = all(each.totals.is_finished for each in splits)
-    damage = served.reader.damage
+    damage = totals.damage
     summary = {
         "finished": is_finished,
         "title": served.title,
@@ -35,6 +39,7 @@ def overview(served: ServedDataset, split: Split, *, with_features: bool) -> dic
         "measured": totals.stats.records if totals.stats else 0,
         "error": totals.error,
         "faults": len(damage),
+        "gaps": [_gap(*pair) for pair in islice(totals.gaps().items(), _MOST_LISTED)],
     }
     if not with_features:
         return summary
@@ -46,6 +51,11 @@ def overview(served: ServedDataset, split: Split, *, with_features: bool) -> dic
         "fileCount": len(files),
         "features": list(_features(split)),
     }
+
+
+def _gap(before: int, faults: list[Fault]) -> dict[str, Any]:
+    more = f", and {counted(len(faults) - 1, 'more fault')}" if faults[1:] else ""
+    return {"before": before, "text": f"{faults[0]}{more}"}
 
 
 def _files(split: Split) -> Iterator[dict[str, Any]]:
@@ -77,11 +87,14 @@ def _features(split: Split) -> Iterator[dict[str, Any]]:
             yield {
                 "name": name,
                 "type": (kind or "no kind") + (" feature list" if is_list else ""),
-                # The statistics of a message name the parts of its maps in their own way.
-                "canFilter": has_features,
+                "counts": "record" if _is_single(surveyed.get(name)) else "value",
                 "facts": [fact for fact in _facts(found, surveyed.get(name)) if fact[1]],
-                **_chart(found, surveyed.get(name), classes),
+                **_chart(found, surveyed.get(name), classes, has_features),
             }
+
+
+def _is_single(schema: FeatureSchema | None) -> bool:
+    return schema is not None and schema.max_length == 1 and schema.max_steps is None
 
 
 def _facts(found: FeatureStats, schema: FeatureSchema | None) -> Iterator[tuple[str, str | None]]:
@@ -101,42 +114,63 @@ def _facts(found: FeatureStats, schema: FeatureSchema | None) -> Iterator[tuple[
 
 
 def _chart(
-    found: FeatureStats, schema: FeatureSchema | None, classes: dict[int, str]
+    found: FeatureStats, schema: FeatureSchema | None, classes: dict[int, str], is_float32: bool
 ) -> dict[str, Any]:
-    """The commonest values where they tell the most, and else a histogram."""
+    """The commonest values where they tell the most, and else a histogram.
+
+    Each value and bar has the `test` and `value` of the filter that finds its records.
+    """
     common = found.most_common
     is_text = all(isinstance(each.value, str) for each in common)
     if found.sizes and not (is_text and (schema is None or schema.content == "text")):
-        return _histogram(found.sizes, "size in bytes")
+        return _histogram(found.sizes, "size in bytes", "size within", is_float32)
     if found.histogram and found.distinct > len(common) and not classes:
-        return _histogram(found, "")
+        return _histogram(found, "", "within", is_float32)
     return {
-        "common": [_common(each, found.count, classes) for each in common],
+        "common": [_common(each, found.count, classes, is_float32) for each in common],
         "estimated": "most_common" in found.approximate,
     }
 
 
-def _common(common: CommonValue, total: int, classes: dict[int, str]) -> dict[str, Any]:
-    is_number = isinstance(common.value, int | float)
-    text = classes.get(common.value, rough_text(common.value)) if is_number else str(common.value)
-    # The text of a float is rounded, so a filter on it would find nothing.
-    is_exact = not common.cut and (not is_number or float(common.value).is_integer())
+def _common(
+    common: CommonValue, total: int, classes: dict[int, str], is_float32: bool
+) -> dict[str, Any]:
+    value: Any = common.value
+    if not isinstance(value, str | dict):
+        text = classes.get(value, rough_text(value))
+        value = classes.get(value) or _bound_text(value, is_float32)
+    else:
+        text = f"{value}…" if common.cut else str(value)
     return {
-        "text": f"{text}…" if common.cut else text,
+        "text": text,
         "count": common.count,
         "share": common.count / total,
-        "value": (str(common.value) if is_exact else None),
+        "test": "contains" if common.cut else "is",
+        "value": value if isinstance(value, str) else None,
     }
 
 
-def _histogram(stats: ValueStats, unit: str) -> dict[str, Any]:
+def _histogram(stats: ValueStats, unit: str, test: str, is_float32: bool) -> dict[str, Any]:
     if stats.histogram is None:
         return {}
+    bounds = [_bound_text(edge, is_float32) for edge in stats.histogram.edges]
+    filters = [{"test": test, "value": f"{low} to {high}"} for low, high in pairwise(bounds)]
+    if isinstance(stats.histogram.edges[-1], float):  # The last bar then includes its end.
+        filters[-1] = {"test": "at least", "value": bounds[-2]}
     histogram = {
         "counts": stats.histogram.counts,
         "edges": list(map(rough_text, stats.histogram.edges)),
+        "filters": filters,
         "low": rough_text(stats.min),
         "high": rough_text(stats.max),
         "unit": unit,
     }
     return {"histogram": histogram, "estimated": "histogram" in stats.approximate}
+
+
+def _bound_text(number: float, is_float32: bool) -> str:
+    """A filter rounds to the feature's type, so this is the least of that type not below it."""
+    if isinstance(number, int) or not is_float32:
+        return str(number)
+    near = np.float32(number)
+    return str(near if float(near) >= number else np.nextafter(near, np.float32("inf")))

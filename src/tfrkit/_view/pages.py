@@ -1,50 +1,125 @@
-"""A page of records, each in brief."""
+"""A page of records, each in brief, and the way from one record to the next."""
 
 from __future__ import annotations
 
-import time
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from tfrkit._native import Chunk
 from tfrkit._view.record import OpenedRecord
 from tfrkit._view.reels import reels
-from tfrkit._view.search import Filter, Search
 from tfrkit._view.split import Split
 from tfrkit._view.texts import brief
 
+if TYPE_CHECKING:
+    from tfrkit._view.search import Search
+
+PAGE_RECORDS = 60
 _PAGE_BYTES = 24 << 20
-_SEARCH_SECONDS = 0.5
+Card = dict[str, Any]
 
 
-def page(split: Split, start: int, count: int, wanted: Filter | None) -> dict[str, Any]:
-    """`next` is where to go on, or null at the end. A long search returns before it is `full`."""
-    search = Search(split, wanted) if wanted else None
-    cards: list[dict[str, Any]] = []
-    began, deadline, size = time.monotonic(), None, 0
-    with closing(split.chunks_from(start)) as chunks:
-        for chunk in chunks:
-            now = time.monotonic()
-            # A compressed file is read from its start each time, so search at least as long.
-            deadline = deadline or now + max(_SEARCH_SECONDS, now - began)
-            if search and now > deadline:
-                return {"records": cards, "next": start, "full": False}
-            for index in search.matches(chunk) if search else range(len(chunk)):
-                if len(cards) >= count or size > _PAGE_BYTES:
-                    return {"records": cards, "next": start + index, "full": True}
-                record = split.opened(start + index, chunk[index : index + 1])
-                cards.append(_card(record))
-                size += record.weight
-            start += len(chunk)
-    return {"records": cards, "next": None, "full": False}
+def page(split: Split, start: int, count: int, search: Search | None) -> dict[str, Any]:
+    """`next` is the record after the page, or while it is still `searching` where to ask again."""
+    numbers: Iterable[int] = itertools.count(start)
+    if search:
+        search.advance(lambda: len(search.matches) > search.rank(start) + count)
+        # In this order, since another request may take the search further meanwhile.
+        is_open, searched = not search.is_finished, search.searched
+        first = search.rank(start)
+        numbers = search.matches[first : min(first + count + 1, search.rank(searched))]
+    with closing(split.singles(numbers)) as singles:
+        cards, following = _cards(split, singles, count, search)
+    if search and is_open and following is None:
+        return _page(cards, start, max(start, searched), search) | {"searching": True}
+    return _page(cards, start, following, search)
 
 
-def _card(record: OpenedRecord) -> dict[str, Any]:
-    values = sorted(record.contents.by_name().items())
+def page_before(split: Split, end: int, count: int, search: Search | None) -> dict[str, Any]:
+    """Filled from its end, since how many records a page holds depends on their sizes."""
+    numbers: Iterable[int] = range(max(0, end - count), end)
+    if search:
+        search.advance(lambda: search.searched > end)
+        if not search.is_finished and search.searched <= end:
+            return _page([], 0, None, search) | {"searching": True}
+        numbers = search.matches[max(0, search.rank(end) - count) : search.rank(end)]
+    last: deque[tuple[int, Chunk]] = deque()
+    for number, single in split.singles(numbers):
+        last.append((number, single.compact()))
+        while sum(each.nbytes for _, each in last) - last[0][1].nbytes > _PAGE_BYTES:
+            last.popleft()
+    cards = _cards(split, reversed(last), count, search)[0][::-1]
+    start = cards[0]["number"] if cards else 0
+    return _page(cards, start, _following(split, end, search), search)
+
+
+def neighbours(record: OpenedRecord, split: Split, search: Search | None) -> dict[str, Any]:
+    """The records on either side of one, and the start of a page that has it."""
+    number = record.number
+    following = _following(split, number + 1, search)
+    is_even = not search and record.weight * PAGE_RECORDS < _PAGE_BYTES
+    return {
+        "previous": _preceding(number, search),
+        "next": following,
+        "pageStart": number - number % PAGE_RECORDS if is_even else number,
+    }
+
+
+def _page(
+    cards: list[Card], start: int, following: int | None, search: Search | None
+) -> dict[str, Any]:
+    return {
+        "records": cards,
+        "previous": _preceding(start, search),
+        "next": following,
+        "searching": False,
+        "rank": search.rank(start) if search else start,
+    }
+
+
+def _preceding(number: int, search: Search | None) -> int | None:
+    if search:
+        return search.matches[rank - 1] if (rank := search.rank(number)) else None
+    return number - 1 if number else None
+
+
+def _following(split: Split, start: int, search: Search | None) -> int | None:
+    if search:
+        search.advance(lambda: len(search.matches) > search.rank(start))
+        rank = search.rank(start)
+        return search.matches[rank] if rank < len(search.matches) else None
+    return start if start < sum(split.totals.counts) or list(split.singles([start])) else None
+
+
+def _cards(
+    split: Split, singles: Iterator[tuple[int, Chunk]], count: int, search: Search | None
+) -> tuple[list[Card], int | None]:
+    """As many as fit on a page, and the number of the first record that does not."""
+    clauses = search.clauses if search else ()
+    sought = {each.feature: each.value for each in clauses if each.test == "contains"}
+    cards: list[Card] = []
+    size = 0
+    for number, single in singles:
+        if len(cards) >= count or size > _PAGE_BYTES:
+            return cards, number
+        record = split.opened(number, single)
+        cards.append(_card(record, sought))
+        size += record.weight
+    return cards, None
+
+
+def _card(record: OpenedRecord, sought: dict[str, str]) -> Card:
     cover = next(iter(reels(record)), None)
     return {
         "number": record.number,
         "error": record.error,
-        "cells": [{"name": name} | brief(record, name, found) for name, found in values],
+        "cells": [
+            {"name": name} | brief(record, name, found, sought.get(name, ""))
+            for name, found in sorted(record.by_name.items())
+        ],
         "cover": cover and cover | {"frames": cover["frames"][:1]},
         "steps": max(map(len, record.contents.steps.values()), default=0),
     }

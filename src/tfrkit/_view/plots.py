@@ -26,11 +26,7 @@ def plot(array: NDArray[Any]) -> dict[str, Any] | None:
         return None
     values[~finite] = np.nan
     low, high = np.nanmin(values), np.nanmax(values)
-    # Halved, since the whole range of doubles does not fit in one.
-    shares = (
-        (values / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else values * 0 + 0.5
-    )
-    lines = _thinned(shares).T.round(4).tolist()
+    lines = _thinned(shares(values, low, high)).T.round(4).tolist()
     return {
         "lines": [[None if share != share else share for share in line] for line in lines],
         "length": len(columns),
@@ -38,6 +34,13 @@ def plot(array: NDArray[Any]) -> dict[str, Any] | None:
         "high": number_text(columns[finite].max()),
         "notFinite": int((~finite).sum()),
     }
+
+
+def shares(values: NDArray[Any], low: float, high: float) -> NDArray[np.float64]:
+    """Where each lies from `low` to `high`, from 0 to 1."""
+    # Halved, since the whole range of doubles does not fit in one.
+    span = high / 2 - low / 2
+    return np.asarray((values / 2 - low / 2) / span if span > 0 else values * 0 + 0.5)
 
 
 def _thinned(values: NDArray[np.float64]) -> NDArray[np.float64]:

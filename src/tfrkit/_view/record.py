@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from tfrkit._dataset.decoding import Decoding
+from tfrkit._errors import UsageError
 from tfrkit._framing.origin import place_text
 from tfrkit._native import Chunk
 from tfrkit._tools.contents import Contents, Path
@@ -20,11 +21,16 @@ class OpenedRecord:
     """One that does not decode has an `error`, and its payload as its only feature."""
 
     number: int
+    type_name: str
     place: str
     size: int
     contents: Contents
     annotations: Annotations
     error: str | None
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Any]]:
+        return self.contents.by_name()
 
     @cached_property
     def weight(self) -> int:
@@ -46,9 +52,9 @@ def open_record(
         contents = Contents({"payload": single.payload(0)}, {})
     else:
         contents = annotations.contents(results[0][0], decoding.record_type)
-    where = place_text(single.place(0))
+    name, where = decoding.record_type.name, place_text(single.place(0))
     return OpenedRecord(
-        number, where, single.nbytes, contents, annotations, str(error) if error else None
+        number, name, where, single.nbytes, contents, annotations, str(error) if error else None
     )
 
 
@@ -56,12 +62,14 @@ def key_of(in_steps: bool, path: Path, inner: int | None = None) -> str:
     return json.dumps([in_steps, inner, *path], separators=(",", ":"))
 
 
-def value_at(contents: Contents, key: str) -> Any:
-    """Raises `LookupError`, `TypeError` or `ValueError` if `key_of` did not give that key."""
-    in_steps, _, *path = json.loads(key)
-    value: Any = contents.steps if in_steps else contents.features
-    for step in path:
-        value = (
-            {str(k): v for k, v in value.items()}[step] if isinstance(value, dict) else value[step]
-        )
-    return value
+def value_at(record: OpenedRecord, key: str) -> tuple[bool, Path, Any]:
+    """Whether it is in the steps, its path, and the value."""
+    try:
+        in_steps, _, *path = json.loads(key)
+        value: Any = record.contents.steps if in_steps else record.contents.features
+        for step in path:
+            members = {str(k): v for k, v in value.items()} if isinstance(value, dict) else value
+            value = members[step]
+    except (LookupError, TypeError, ValueError, RecursionError):
+        raise UsageError(f"record {record.number:,} has no such value.") from None
+    return bool(in_steps), tuple(path), value

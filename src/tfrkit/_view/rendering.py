@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
-from tfrkit._errors import DataError, UsageError
+from tfrkit._errors import DataError
 from tfrkit._tools.json_form import for_json
 from tfrkit._view.media import Media, oversize
 from tfrkit._view.record import OpenedRecord, value_at
@@ -19,6 +19,7 @@ from tfrkit._view.record import OpenedRecord, value_at
 _BROWSER_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WebP")
 _CONVERTED_FORMATS = ("TIFF", "JPEG2000", "AVIF")
 _DEEP_MODES = ("I", "F", "I;16", "I;16B")
+_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
 
 
 class Body(NamedTuple):
@@ -35,13 +36,25 @@ def rendered(record: OpenedRecord, key: str, *, shown: bool) -> Body:
         return _shown(media)
     if media and media.format:
         return _download(record, media.source, media.format.suffix)
-    try:
-        value = value_at(record.contents, key)
-    except (LookupError, TypeError, ValueError, RecursionError):
-        raise UsageError(f"record {record.number:,} has no such value.") from None
+    *_, value = value_at(record, key)
     if isinstance(value, bytes):
         return _download(record, value, ".bin")
     return Body(json.dumps(for_json(value)).encode(), "text/plain")
+
+
+def flaw(media: Media) -> str | None:
+    """Why a stored picture does not decode. A browser shows what it can, and says nothing."""
+    if not media.format or media.format.format not in _BROWSER_FORMATS or oversize(media.size):
+        return None
+    try:
+        with Image.open(io.BytesIO(media.source), formats=[media.format.format]) as image:
+            _refuse_oversize(image.size)
+            image.load()
+    except UnidentifiedImageError:
+        return f"Broken {media.format.format} image: its header is not valid"
+    except (*_PILLOW_ERRORS, DataError) as error:
+        return f"Broken {media.format.format} image: {error}"
+    return None
 
 
 def _download(record: OpenedRecord, data: bytes, suffix: str) -> Body:
@@ -73,7 +86,7 @@ def _converted(data: bytes) -> Image.Image:
         if image.mode in _DEEP_MODES:
             return _picture(np.asarray(image)[..., None])
         return image.convert("RGBA")
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except _PILLOW_ERRORS as error:
         raise DataError(f"the image cannot be shown: {error}") from error
 
 

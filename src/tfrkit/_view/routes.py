@@ -1,11 +1,13 @@
-"""The page, and the four things that it asks for."""
+"""The page, and what it asks for."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -14,15 +16,22 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from tfrkit._errors import Error, UsageError
-from tfrkit._view.details import details
+from tfrkit._view.details import branch, details
+from tfrkit._view.driving import scene
 from tfrkit._view.overview import overview
-from tfrkit._view.pages import page
+from tfrkit._view.pages import neighbours, page, page_before
+from tfrkit._view.record import OpenedRecord
 from tfrkit._view.rendering import rendered
-from tfrkit._view.search import Filter
 from tfrkit._view.served import ServedDataset
+from tfrkit._view.split import Split
+
+if TYPE_CHECKING:
+    from tfrkit._view.search import Search
 
 _STATIC = Path(__file__).with_name("static")
 _MOST_RECORDS = 100
+_MOST_CLAUSES = 20
+_RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 
 
 def application(served: ServedDataset) -> Starlette:
@@ -32,48 +41,133 @@ def application(served: ServedDataset) -> Starlette:
     return Starlette(
         routes=[
             Route("/", lambda _: FileResponse(_STATIC / "index.html")),
-            route("/overview", _overview),
-            route("/page", _page),
-            route("/record", _record),
-            route("/value", _value),
+            *(route(path, answer) for path, answer in _ANSWERS.items()),
             Mount("/static", StaticFiles(directory=_STATIC)),
         ],
         exception_handlers={Error: _explain},
     )
 
 
+def _home(served: ServedDataset, _: Request) -> Response:
+    is_log = served.reader.decoding.record_type.name == "event"
+    return _json({"view": "curves" if is_log else None})
+
+
 def _overview(served: ServedDataset, request: Request) -> Response:
     served.start_totals()
-    split = served.split(request.query_params.get("split"))
-    return _json(overview(served, split, with_features="features" in request.query_params))
+    with_features = "features" in request.query_params
+    return _json(overview(served, _split(served, request), with_features=with_features))
+
+
+def _curves(served: ServedDataset, _: Request) -> Response:
+    served.curves.advance()
+    return _json(served.curves.charts())
+
+
+def _features(served: ServedDataset, request: Request) -> Response:
+    from tfrkit._view.filtering import feature_names
+
+    return _json(feature_names(_split(served, request)))
+
+
+def _matches(served: ServedDataset, request: Request) -> Response:
+    from tfrkit._view.filtering import progress
+
+    if (search := _search(served, request)) is None:
+        raise UsageError("there is no filter.")
+    served.start_totals()
+    search.advance()
+    return _json(progress(served, search))
 
 
 def _page(served: ServedDataset, request: Request) -> Response:
-    query = request.query_params
-    wanted = None
-    if "feature" in query:
-        wanted = Filter(query["feature"], query.get("test", "is"), query.get("value", ""))
-    count = min(_number(request, "count") or _MOST_RECORDS, _MOST_RECORDS)
-    return _json(page(served.split(query.get("split")), _number(request, "start"), count, wanted))
+    split, search = _split(served, request), _search(served, request)
+    count = min(_number(request, "count", _MOST_RECORDS), _MOST_RECORDS)
+    if "before" in request.query_params:
+        return _json(page_before(split, _number(request, "before"), count, search))
+    return _json(page(split, _number(request, "start"), count, search))
 
 
 def _record(served: ServedDataset, request: Request) -> Response:
-    split = served.split(request.query_params.get("split"))
-    return _json(details(split.record(_number(request, "record"))))
+    record = _opened(served, request)
+    beside = neighbours(record, _split(served, request), _search(served, request))
+    return _json(details(record) | beside)
+
+
+def _branch(served: ServedDataset, request: Request) -> Response:
+    return _json(branch(_opened(served, request), request.query_params.get("key", "")))
+
+
+def _scene(served: ServedDataset, request: Request) -> Response:
+    record = _opened(served, request)
+    if record.type_name != "waymo_scenario" or record.error:
+        raise UsageError(f"record {record.number:,} has no map.")
+    return _json(scene(record.contents.features))
 
 
 def _value(served: ServedDataset, request: Request) -> Response:
-    query = request.query_params
-    record = served.split(query.get("split")).record(_number(request, "record"))
+    query, record = request.query_params, _opened(served, request)
     body, media_type, file_name = rendered(record, query.get("key", ""), shown="shown" in query)
-    headers = {"Cache-Control": "private, max-age=3600"}
+    headers = {"Cache-Control": "private, max-age=3600", "Accept-Ranges": "bytes"}
     if file_name:
         headers["Content-Disposition"] = f'attachment; filename="{file_name}"'
-    return Response(body, headers=headers, media_type=media_type)
+    if (span := _span(request.headers.get("Range", ""), len(body))) is None:
+        return Response(body, headers=headers, media_type=media_type)
+    if not span:
+        return Response(status_code=416, headers={"Content-Range": f"bytes */{len(body)}"})
+    headers["Content-Range"] = f"bytes {span.start}-{span[-1]}/{len(body)}"
+    return Response(body[span.start : span.stop], 206, headers, media_type)
 
 
-def _number(request: Request, name: str) -> int:
-    text = request.query_params.get(name, "0")
+_ANSWERS = {
+    "/home": _home,
+    "/overview": _overview,
+    "/curves": _curves,
+    "/features": _features,
+    "/matches": _matches,
+    "/page": _page,
+    "/record": _record,
+    "/branch": _branch,
+    "/scene": _scene,
+    "/value": _value,
+}
+
+
+def _span(header: str, size: int) -> range | None:
+    """The bytes that a player seeks to. Any other kind of `Range` gets them all, as HTTP allows."""
+    found = _RANGE.fullmatch(header)
+    if not found or not any(found.groups()):
+        return None
+    first, last = found.groups()
+    if not first:
+        return range(max(0, size - int(last)), size)
+    return range(int(first), min(size, int(last or size) + 1))
+
+
+def _split(served: ServedDataset, request: Request) -> Split:
+    return served.split(request.query_params.get("split"))
+
+
+def _opened(served: ServedDataset, request: Request) -> OpenedRecord:
+    return _split(served, request).record(_number(request, "record"))
+
+
+def _search(served: ServedDataset, request: Request) -> Search | None:
+    """Each clause of a filter is a `feature`, a `test` and a `value`."""
+    features, tests, values = map(request.query_params.getlist, ("feature", "test", "value"))
+    if not features:
+        return None
+    if len(features) > _MOST_CLAUSES:
+        raise UsageError(f"a filter has at most {_MOST_CLAUSES} conditions.")
+    from tfrkit._view.clauses import Clause
+
+    rows = zip_longest(features, tests, values, fillvalue="")
+    clauses = tuple(Clause(feature, test or "is", value) for feature, test, value in rows)
+    return served.search(_split(served, request), clauses)
+
+
+def _number(request: Request, name: str, default: int = 0) -> int:
+    text = request.query_params.get(name, str(default))
     if not (text.isascii() and text.isdigit() and len(text) < 19):
         raise UsageError(f"{text[:40]!r} is not a record's number.")
     return int(text)

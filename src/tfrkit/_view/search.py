@@ -1,93 +1,105 @@
-"""Finds the records in which a feature has a value."""
+"""Finds the records that meet a filter, with the engine behind `--where`."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from array import array
+from bisect import bisect_left
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tfrkit._dataset.decoding import Decoding
-from tfrkit._dataset.options import check_choice
-from tfrkit._native import Chunk
-from tfrkit._records.base import FeatureType
+from tfrkit._dataset.inference import tally_chunk
+from tfrkit._dataset.stream import Sizing
+from tfrkit._errors import DataError
+from tfrkit._native import BadRecord, Chunk
+from tfrkit._records.base import StructType
+from tfrkit._schema.survey import Survey
+from tfrkit._tables.layout import FileLayout
+from tfrkit._threads import ordered_map
+from tfrkit._tools.convert.condition import RowCondition
+from tfrkit._tools.duck import connected
+from tfrkit._view.clauses import Clause
 from tfrkit._view.split import Split
+from tfrkit._view.stepping import SteppedPass
+from tfrkit._view.where import where
 
-_TESTS: dict[str, Callable[[Any, Any], Any]] = {
-    "is": operator.eq,
-    "contains": operator.eq,
-    "above": operator.gt,
-    "below": operator.lt,
-}
+# Each query has a fixed cost, so small chunks are joined.
+_SIZING = Sizing(multiple_of=1, least_bytes=4 << 20)
 
 
-@dataclass(frozen=True)
-class Filter:
-    """A record passes if any value of the feature does."""
+class Search(SteppedPass):
+    """It waits for no schema: each chunk has columns of its own, for the filter's features."""
 
-    feature: str
-    test: str
-    value: str
+    def __init__(self, split: Split, clauses: tuple[Clause, ...]) -> None:
+        super().__init__()
+        self.split, self.clauses = split, clauses
+        # The numbers of the records that match, among the first `searched`.
+        self.matches = array("q")
+        self.searched = self.undecoded = 0
+        options = replace(split.reader.options.unselected, select=self._selection())
+        self._type = Decoding(options, split.reader.decoding.record_type.name).record_type
 
-    def __post_init__(self) -> None:
-        check_choice("test", self.test, tuple(_TESTS))
+    def rank(self, number: int) -> int:
+        """How many of the matches so far come before this record."""
+        return bisect_left(self.matches, number)
 
-    @cached_property
-    def _number(self) -> float | None:
-        """An integer stays one, since a float would lose its last digits."""
-        text = {"true": "1", "false": "0"}.get(self.value.lower(), self.value)
-        for parse in (int, float):
-            with suppress(ValueError):
-                return parse(text)
-        return None
+    def steps(self) -> Generator[None, None, None]:
+        self.matches, self.searched, self.undecoded = array("q"), 0, 0
+        with (
+            connected() as connection,
+            closing(self.split.chunks_from(0)) as chunks,
+            closing(ordered_map(self._batches, _sized(chunks))) as results,
+        ):
 
-    def accepts(self, value: Any) -> bool:
-        if isinstance(value, str | bytes):
-            text = value if isinstance(value, str) else value.decode(errors="replace")
-            if self.test == "contains":
-                return self.value.casefold() in text.casefold()
-            return bool(_TESTS[self.test](text, self.value))
-        if value is None or self._number is None:
-            return False
-        if self._number != self._number:
-            return bool(np.any(value != value))
-        if isinstance(value, np.floating):  # NumPy 1 would compare a scalar as a double.
-            value = np.atleast_1d(value)
-        with np.errstate(all="ignore"), suppress(OverflowError):
-            return bool(np.any(_TESTS[self.test](value, self._number)))
-        return False
+            @lru_cache(maxsize=16)
+            def condition(schema: pa.Schema) -> RowCondition:
+                text = where(self.clauses, schema, self.split.annotations.classes).text
+                return RowCondition(text, connection, schema)
+
+            for batch in chain.from_iterable(results):
+                if batch is None:
+                    self.undecoded += 1
+                else:
+                    found = np.flatnonzero(condition(batch.schema).mask(batch)) + self.searched
+                    self.matches.frombytes(found.astype(np.int64).tobytes())
+                self.searched += 1 if batch is None else len(batch)
+                yield
+
+    def _selection(self) -> list[str] | None:
+        features = [clause.feature for clause in self.clauses]
+        record_type = self.split.reader.decoding.record_type
+        if not isinstance(record_type, StructType):
+            return features
+        firsts = {feature.split("/")[0] for feature in features}
+        return list(firsts) if firsts <= set(record_type.arrow_schema().names) else None
+
+    def _batches(self, chunk: Chunk) -> list[pa.RecordBatch | None]:
+        """None stands for a record that does not decode.
+
+        A chunk is halved until the kinds in each piece agree, and such a record stands alone.
+        """
+        with suppress(BadRecord, DataError):
+            return [self._batch(chunk)]
+        if half := len(chunk) // 2:
+            return self._batches(chunk[:half]) + self._batches(chunk[half:])
+        return [None]
+
+    def _batch(self, chunk: Chunk) -> pa.RecordBatch:
+        record_type: Any = self._type
+        if isinstance(record_type, StructType):
+            return record_type.batch(chunk)
+        survey = Survey()
+        survey.add(*tally_chunk(record_type, chunk))
+        return FileLayout(survey.schema(record_type.name)).batch(record_type, chunk)
 
 
-class Search:
-    def __init__(self, split: Split, wanted: Filter) -> None:
-        self._annotations, self._wanted = split.annotations, wanted
-        self._decoding = split.reader.decoding
-        record_type = self._decoding.record_type
-        if isinstance(record_type, FeatureType):
-            # Decoding one feature is much faster.
-            options = replace(split.reader.options, select=(wanted.feature,))
-            self._decoding = Decoding(options, record_type.name)
-        classes = split.annotations.classes.get(wanted.feature, {})
-        is_by_name = wanted.test in ("is", "contains")
-        self._classes = [at for at, name in classes.items() if is_by_name and wanted.accepts(name)]
-
-    def matches(self, chunk: Chunk) -> Iterator[int]:
-        """Their indices. A record that does not decode is not one of them."""
-        index = 0
-        while index < len(chunk):
-            results, _ = self._decoding.attempt(lambda kind, part: kind.rows(part), chunk[index:])
-            for row in results[0] if results else ():
-                contents = self._annotations.contents(row, self._decoding.record_type)
-                if any(map(self._accepts, contents.by_name().get(self._wanted.feature, ()))):
-                    yield index
-                index += 1
-            # A record is passed over only if it fails as the first: it may have lacked room.
-            index += not results
-
-    def _accepts(self, value: Any) -> bool:
-        is_named = bool(self._classes) and bool(np.isin(value, self._classes).any())
-        return is_named or self._wanted.accepts(value)
+def _sized(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    items = _SIZING.applied(chunks, stops_at_fault=False)
+    return (item for item in items if isinstance(item, Chunk))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack, closing
 
 from tfrkit._dataset.reader import Reader
 from tfrkit._errors import UsageError
@@ -21,9 +21,11 @@ _CACHED_RECORDS = 256
 
 
 class Split:
-    def __init__(self, name: str, reader: Reader, annotations: Annotations) -> None:
+    def __init__(
+        self, name: str, reader: Reader, annotations: Annotations, missing: list[str]
+    ) -> None:
         self.name, self.reader, self.annotations = name, reader, annotations
-        self.totals = Totals(reader)
+        self.totals = Totals(reader, missing)
         self._recent: OrderedDict[int, OpenedRecord] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -33,14 +35,34 @@ class Split:
         with closing(self.reader.but(parts=parts, skip=start - first).items(Meter())) as items:
             yield from (item for item in items if isinstance(item, Chunk))
 
+    def singles(self, numbers: Iterable[int]) -> Generator[tuple[int, Chunk], None, None]:
+        """The records of these rising numbers, as far as there are any. It jumps where it can."""
+        chunks, chunk, start = None, Chunk([]), 0
+        with ExitStack() as reading:
+            for number in numbers:
+                end = start + len(chunk)
+                if chunks is None or (number > end and self.totals.start_for(number) > end):
+                    reading.close()
+                    chunks = reading.enter_context(closing(self.chunks_from(number)))
+                    chunk, start = Chunk([]), number
+                while number >= start + len(chunk):
+                    start += len(chunk)
+                    if not (chunk := next(chunks, Chunk([]))):
+                        return
+                yield number, chunk[number - start : number - start + 1]
+
+    def recent_names(self) -> set[str]:
+        with self._lock:
+            records = [record for record in self._recent.values() if not record.error]
+        return {name for record in records for name in record.by_name}
+
     def record(self, number: int) -> OpenedRecord:
         with self._lock:
             if number in self._recent:
                 self._recent.move_to_end(number)
                 return self._recent[number]
-        with closing(self.chunks_from(number)) as chunks:
-            for chunk in chunks:
-                return self.opened(number, chunk[:1])
+        for _, single in list(self.singles([number])):
+            return self.opened(number, single)
         raise UsageError(f"there is no record {number:,}.")
 
     def opened(self, number: int, single: Chunk) -> OpenedRecord:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,18 @@ from tfrkit._tools.contents import walk
 from tfrkit._view.record import OpenedRecord
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
-_BRIEF_VALUES = 8
 _BRIEF_REPEATS = 3
-_BRIEF_CHARACTERS = 160
 _HEX_BYTES = 16
+# Characters that are shown before a match.
+_LEAD = 40
+
+
+class Room(NamedTuple):
+    values: int
+    characters: int
+
+
+IN_LIST, IN_STEP = Room(8, 400), Room(64, 2000)
 
 
 def number_text(number: Any) -> str:
@@ -61,18 +70,26 @@ def labels_of(record: OpenedRecord, name: str) -> list[str]:
     return [] if values is None else [scalar_text(record, name, each) for each in scalars(values)]
 
 
-def brief(record: OpenedRecord, name: str, value: Any) -> dict[str, Any]:
-    """The first few values on one line, and how many there are."""
-    first = list(islice(scalars(value), _BRIEF_VALUES))
+def brief(
+    record: OpenedRecord, name: str, value: Any, sought: str = "", room: Room = IN_LIST
+) -> dict[str, Any]:
+    """The first few values and how many there are. It starts near the `sought` text, if any."""
+    pattern = re.compile(re.escape(sought), re.IGNORECASE)
+    skipped = 0
+    if sought and isinstance(next(scalars(value), None), str | bytes):
+        texts = (scalar_text(record, name, each) for each in scalars(value))
+        skipped = next((at for at, text in enumerate(texts) if pattern.search(text)), 0)
+    first = list(islice(scalars(value), skipped, skipped + room.values))
     count = sum(getattr(found, "size", 1) for _, found, _ in walk(value))
-    texts = [scalar_text(record, name, each) for each in first]
-    texts = [text or '""' for text in texts] if count > 1 else texts
-    text = ", ".join(texts) + (", …" if count > len(first) else "")
+    shown = [scalar_text(record, name, each) for each in first]
+    shown = [text or '""' for text in shown] if count > 1 else shown
+    text = ", ".join(shown) + (", …" if count > skipped + len(first) else "")
     style = _style(record, name, first[:1])
-    if style != "number" and count > _BRIEF_REPEATS and len(set(texts)) == 1:
-        text = f"{texts[0]}, …"
-    if len(text) > _BRIEF_CHARACTERS:
-        text = text[:_BRIEF_CHARACTERS] + "…"
+    if style != "number" and len(shown) > _BRIEF_REPEATS and len(set(shown)) == 1:
+        text = f"{shown[0]}, …"
+    start = max(0, found.start() - _LEAD) if (found := pattern.search(text)) else 0
+    end = start + room.characters
+    text = ("…" if start or skipped else "") + text[start:end] + ("…" if len(text) > end else "")
     return {"text": text, "count": count, "style": style}
 
 

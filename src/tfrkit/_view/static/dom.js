@@ -1,5 +1,7 @@
 // Builds elements. A string always becomes text, so nothing in a dataset is ever read as markup.
 
+import { current } from "./address.js";
+
 const COLOURS = 8;
 
 function fill(element, attributes, children) {
@@ -54,10 +56,22 @@ export function featureName(name) {
   );
 }
 
+/** With what the filter looks for in this feature marked. In a tree, `name` is a path's end. */
+function marked(text, name) {
+  const sought = current()
+    .filter.filter(({ feature }) => `/${feature}`.endsWith(`/${name}`))
+    .filter(({ test, value }) => test === "contains" && value)
+    .map(({ value }) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  if (!sought.length) return text;
+  const parts = text.split(new RegExp(`(${sought.join("|")})`, "iu"));
+  return parts.map((part, at) => (at % 2 ? el("mark", {}, part) : part));
+}
+
 /** A value in brief, as the server gives it. */
-export function cell({ text, count, style }) {
+export function cell({ text, count, style, name }) {
   if (text === "") return el("span.value.none", {}, count ? "empty text" : "empty list");
-  return el(`span.value.${style}`, {}, text);
+  if (style !== "text") return el(`span.value.${style}`, {}, text);
+  return el("span.value.text", { dir: "auto" }, name == null ? text : marked(text, name));
 }
 
 /** A link that an arrow key also follows. With no `href` it is disabled. */

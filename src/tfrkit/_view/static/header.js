@@ -2,27 +2,36 @@
 
 import { current, go, link } from "./address.js";
 import { counted, el } from "./dom.js";
+import { listLink } from "./place.js";
 import { ask, pause } from "./server.js";
 
 const POLL_MILLISECONDS = 400;
 const byId = (id) => document.getElementById(id);
-const totals = new Map();
+const listeners = new Set();
+let latest = null;
 
-/** The number of records in the split on show, once they have all been counted. */
-export function total() {
-  return totals.get(current().split);
+/** Calls `listener` with each summary of the split on show, from the last one on. */
+export function onSummary(signal, listener) {
+  if (signal.aborted) return;
+  listeners.add(listener);
+  signal.addEventListener("abort", () => listeners.delete(listener));
+  if (latest) listener(latest);
 }
 
 export async function refreshHeader(signal) {
-  const isOverview = current().view === "overview";
-  byId("records-tab").href = link({});
-  byId("records-tab").ariaCurrent = isOverview ? null : "page";
-  byId("overview-tab").href = byId("damage").href = link({ view: "overview" });
-  byId("overview-tab").ariaCurrent = isOverview ? "page" : null;
+  const { view = "records", record, split } = current();
+  const records = view === "records" && record == null ? link({}) : listLink();
+  if (latest?.split !== (split ?? latest?.splits[0])) latest = null;
+  for (const tab of ["curves", "records", "overview"]) {
+    byId(`${tab}-tab`).href = tab === "records" ? records : link({ view: tab });
+    byId(`${tab}-tab`).ariaCurrent = tab === view ? "page" : null;
+  }
+  byId("damage").href = link({ view: "overview" });
   while (!signal.aborted) {
     const summary = await ask("overview", {}, signal).catch(() => null);
-    if (!summary) return;
-    draw(summary);
+    if (!summary || signal.aborted) return;
+    latest = summary;
+    for (const listener of [draw, ...listeners]) listener(summary);
     if (summary.finished) return;
     await pause(POLL_MILLISECONDS);
   }
@@ -31,7 +40,7 @@ export async function refreshHeader(signal) {
 function draw(summary) {
   document.title = `${summary.title} · tfr view`;
   byId("title").textContent = summary.title;
-  if (summary.counted) totals.set(current().split, summary.records);
+  byId("curves-tab").hidden = summary.recordType !== "event";
   const progress = summary.error ? "counting stopped at" : "counting…";
   const count = counted(summary.records, "record");
   byId("count").textContent = summary.counted ? count : `${progress} ${count}`;

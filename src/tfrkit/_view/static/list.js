@@ -1,121 +1,111 @@
-// A page of records, with its filter and its paging.
+// A page of records, with its paging and the gaps where records were lost.
 
-import { go, link } from "./address.js";
-import { arrow, counted, el, grouped, notice } from "./dom.js";
+import { link } from "./address.js";
+import { arrow, el, grouped, notice } from "./dom.js";
+import { refreshFeatures } from "./filter.js";
 import { gallery } from "./gallery.js";
+import { onSummary } from "./header.js";
+import { matchesPanel } from "./matches.js";
+import { keepPlace, restorePlace } from "./place.js";
 import { ask } from "./server.js";
 import { table } from "./table.js";
 
 const PAGE_RECORDS = 60;
-const TESTS = ["is", "contains", "above", "below"];
-// For each page that was reached by going on, the page before it. A filter's pages are uneven.
-const earlier = new Map();
-// Kept so that a filter that finds nothing can still be changed.
-const featureNames = new Set();
-let lastShown = null;
-
-/** Where to return to from a record. */
-export function listLink(split, number) {
-  const { address, numbers } = lastShown ?? {};
-  if (address && address.split === split && numbers.includes(number)) return link(address);
-  return link({ start: number - (number % PAGE_RECORDS) || null });
-}
 
 export async function showList(address, show, signal) {
-  const { feature, test, value } = address;
-  const records = [];
-  let page = { next: address.start ?? 0 };
+  const { filter } = address;
+  const matches = filter.length > 0 && matchesPanel(filter, signal);
+  const [controls, body] = [el("div.pager"), el("div.listing")];
+  let page = { records: [], next: address.start ?? 0 };
+  let isShown = false;
   do {
-    const count = PAGE_RECORDS - records.length;
-    page = await ask("page", { start: page.next, count, feature, test, value }, signal);
-    records.push(...page.records);
-    page.searching = !page.full && page.next !== null && records.length < PAGE_RECORDS;
-    for (const { name, style } of page.records.flatMap((record) => record.cells)) {
-      if (style !== "blob") featureNames.add(name);
-    }
-    lastShown = { address, numbers: records.map((record) => record.number) };
-    draw(address, records, page, show);
+    const earlier = page;
+    page = await askMore(address, earlier, signal);
+    controls.replaceChildren(...pager(address, page));
+    if (isShown && page.searching && page.records.length === earlier.records.length) continue;
+    body.replaceChildren(listing(address, page));
+    if (isShown) continue;
+    isShown = true;
+    show(el("div.toolbar", {}, matches && matches.count, controls), matches.remarks, body);
+    refreshFeatures(signal);
+    if (matches) matches.follow().catch((error) => matches.remarks.replaceChildren(error.message));
   } while (page.searching);
+  let stage = null;
+  onSummary(signal, ({ gaps, counted, finished }) => {
+    markGaps(body, gaps, page);
+    if (stage !== counted + finished) refreshFeatures(signal);
+    stage = counted + finished;
+  });
+  restorePlace();
+  keepPlace(page.records, signal);
 }
 
-function draw(address, records, page, show) {
-  const hasPictures = records.some((record) => record.cover);
-  const layout = hasPictures && address.layout !== "table" ? gallery : table;
-  const toolbar = el(
-    "div.toolbar",
-    {},
-    filterForm(address),
-    hasPictures && layoutSwitch(address),
-    pager(address, records, page),
-  );
-  show(toolbar, records.length ? layout(records) : emptyState(address, page));
+/** While a search goes on, a page comes in parts. */
+async function askMore({ filter, before }, page, signal) {
+  const count = PAGE_RECORDS - page.records.length;
+  const more = await ask("page", { filter, before, start: page.next, count }, signal);
+  if (!page.records.length) return more;
+  const { previous, rank } = page;
+  return { ...more, previous, rank, records: [...page.records, ...more.records] };
 }
 
-function emptyState({ feature, test = "is", value = "", start }, page) {
-  if (page.searching) return notice("Searching…", `No match before record ${grouped(page.next)}.`);
-  if (feature != null) return notice("No record matches", `${feature} ${test} ${value}`);
-  if (Number(start)) return notice("No more records");
-  return notice("No intact records here", "The overview lists the files, and any damage.");
+function layoutOf({ layout }, records) {
+  const pictures = records.filter((record) => record.cover).length;
+  if (!pictures) return null;
+  return layout ?? (pictures >= records.length / 4 ? "gallery" : "table");
 }
 
-function filterForm(address) {
-  const names = [...new Set([...featureNames, address.feature ?? []].flat())].sort();
-  const choose = (label, options, chosen) =>
-    el(
-      "select",
-      { "aria-label": label },
-      options.map((value) => el("option", { value, selected: value === chosen }, value)),
-    );
-  const feature = choose("Feature", names, address.feature);
-  const test = choose("Test", TESTS, address.test);
-  const value = el("input", { "aria-label": "Value", placeholder: "value", value: address.value });
-  const submit = (event) => {
-    event.preventDefault();
-    go({ layout: address.layout, feature: feature.value, test: test.value, value: value.value });
-  };
-  const clear = el("a", { href: link({ layout: address.layout }) }, "Clear");
-  const controls = [
-    feature,
-    test,
-    value,
-    el("button", {}, "Filter"),
-    "feature" in address && clear,
-  ];
-  return el("form.filter", { submit }, names.length > 0 && controls);
+function listing(address, page) {
+  if (!page.records.length) return emptyState(address, page);
+  return (layoutOf(address, page.records) === "gallery" ? gallery : table)(page.records);
 }
 
-function layoutSwitch(address) {
+function emptyState({ filter }, page) {
+  if (page.searching) return notice("Searching…");
+  if (page.previous !== null) return notice("No more records");
+  if (!filter.length) {
+    return notice("No intact records here", "The overview lists the files, and any damage.");
+  }
+  const isWord = ({ test, value }) => test === "is" && /\p{L}/u.test(value);
+  const looser = filter.map((clause) => (isWord(clause) ? { ...clause, test: "contains" } : clause));
+  const retry = el("a", { href: link({ filter: looser }) }, "Try “contains”");
+  const hint = ["With “is”, the whole text and its letter case count. ", retry];
+  return notice("No record matches", ...(filter.some(isWord) ? [hint] : []));
+}
+
+function layoutSwitch(address, chosen) {
   const choice = (label, layout) => {
-    const isChosen = address.layout === layout;
-    return el(
-      "a",
-      { href: link({ ...address, layout }), "aria-current": isChosen && "true" },
-      label,
-    );
+    const href = link({ ...address, layout });
+    return el("a", { href, "aria-current": layout === chosen && "true" }, label);
   };
-  return el("nav", {}, choice("Gallery", undefined), choice("Table", "table"));
+  return el("nav", {}, choice("Gallery", "gallery"), choice("Table", "table"));
 }
 
-function pager(address, records, page) {
-  const start = Number(address.start ?? 0);
-  const isFiltered = "feature" in address;
-  const at = (number) => link({ ...address, start: number || null });
-  const next = page.next === null || page.searching ? null : at(page.next);
-  if (next) earlier.set(next, at(start));
-  const guess = at(isFiltered ? 0 : Math.max(0, start - PAGE_RECORDS));
-  const previous = start ? (earlier.get(at(start)) ?? guess) : null;
-  return el(
-    "div.pager",
-    {},
-    el("span.faint", {}, records.length ? extent(records, isFiltered, page) : ""),
-    arrow("ArrowLeft", "Previous page", previous),
-    arrow("ArrowRight", "Next page", next),
-  );
+function pager(address, { records, previous, next, searching, rank }) {
+  const layout = layoutOf(address, records);
+  const isFiltered = address.filter.length > 0;
+  const span = [0, records.length - 1].map((at) => grouped(rank + at + isFiltered)).join("–");
+  return [
+    layout ? layoutSwitch(address, layout) : "",
+    el("span.faint", {}, records.length > 0 && `${isFiltered ? "Matches" : "Records"} ${span}`),
+    arrow("ArrowLeft", "Previous page", previous !== null && link({ before: previous + 1 })),
+    arrow("ArrowRight", "Next page", next !== null && !searching && link({ start: next })),
+  ];
 }
 
-function extent(records, isFiltered, page) {
-  const span = `${grouped(records[0].number)}–${grouped(records.at(-1).number)}`;
-  if (page.searching)
-    return `${grouped(records.length)} found, searching at ${grouped(page.next)}…`;
-  return isFiltered ? `${counted(records.length, "record")} among ${span}` : `Records ${span}`;
+/** Damage is found by the count, which may come to it after the page is drawn. */
+function markGaps(body, gaps, { records, previous, next }) {
+  for (const mark of body.querySelectorAll(".gap")) mark.remove();
+  const items = [...body.querySelectorAll("[data-record]")];
+  for (const { before, text } of items.length ? gaps : []) {
+    const isOnPage = before > (previous ?? -1) && (next === null || before <= records.at(-1).number);
+    if (!isOnPage) continue;
+    const words = `Records were lost here. ${text}`;
+    const isRow = items[0].matches("tr");
+    const mark = isRow
+      ? el("tr.gap", {}, el("td", { colspan: 1000 }, el("p", {}, words)))
+      : el("p.gap", {}, words);
+    const following = items.find((item) => item.dataset.record >= before);
+    items[0].parentNode.insertBefore(mark, following ?? null);
+  }
 }

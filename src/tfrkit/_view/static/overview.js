@@ -1,28 +1,32 @@
 // The dataset as a whole. It is drawn again as the counts and statistics come in.
 
 import { link } from "./address.js";
-import { el, featureName, grouped, percent } from "./dom.js";
+import { counted, el, featureName, grouped, percent } from "./dom.js";
 import { histogram } from "./plot.js";
 import { ask, pause } from "./server.js";
 
 const POLL_MILLISECONDS = 700;
 
 function tiles(summary) {
-  const tile = (label, value) => el("div.panel.tile", {}, el("strong", {}, value), label);
+  function tile(label, value) {
+    const isCount = typeof value === "number";
+    const words = isCount && value !== 1 ? label.replace(/^\w+/, "$&s") : label;
+    return el("div.panel.tile", {}, el("strong", {}, isCount ? grouped(value) : value), words);
+  }
   return el(
     "div.tiles",
     {},
-    tile(summary.counted ? "records" : "records so far", grouped(summary.records)),
+    tile(summary.counted ? "record" : "record so far", summary.records),
     tile("stored", summary.size),
-    tile("features", grouped(summary.features.length)),
+    tile("feature", summary.features.length),
     tile("record type", summary.recordType.replaceAll("_", " ")),
-    tile("places with damage", grouped(summary.faults)),
+    tile("place with damage", summary.faults),
   );
 }
 
 function damage({ damage: faults, faults: count }) {
-  const more =
-    count > faults.length && el("p", {}, el("code", {}, "tfr verify"), " lists them all.");
+  const rest = `And ${grouped(count - faults.length)} more: `;
+  const more = count > faults.length && el("p", {}, rest, el("code", {}, "tfr verify"), " lists all.");
   const list = el(
     "ul",
     {},
@@ -37,14 +41,14 @@ function damage({ damage: faults, faults: count }) {
   return el("section.panel.alert", {}, el("h2", {}, "Damage"), list, more, advice);
 }
 
-function commonValues({ name: feature, common, canFilter }) {
-  const bars = common.map(({ text, count, share, value }) => {
-    const href = canFilter && value !== null && link({ feature, test: "is", value });
+function commonValues({ name: feature, common }) {
+  const bars = common.map(({ text, count, share, test, value }) => {
+    const href = value !== null && link({ filter: [{ feature, test, value }] });
     const attributes = { href, title: text, style: { "--share": percent(share) } };
     return el(
       "a.bar",
       attributes,
-      el("span", {}, text || "(empty)"),
+      el("span", { dir: "auto" }, text || "(empty)"),
       el("span", {}, grouped(count)),
     );
   });
@@ -52,7 +56,8 @@ function commonValues({ name: feature, common, canFilter }) {
 }
 
 function featureCard(feature) {
-  const { name, type, facts, histogram: bins, common, estimated } = feature;
+  const { name, type, facts, histogram: bins, common, counts, estimated } = feature;
+  const hasChart = bins ? bins.low !== bins.high : common?.length > 0;
   return el(
     "div.panel.statistic",
     {},
@@ -62,8 +67,8 @@ function featureCard(feature) {
       {},
       facts.map(([label, text]) => el("span", {}, `${label} `, el("b", {}, text))),
     ),
-    bins ? histogram(bins) : common && commonValues(feature),
-    estimated && el("p.facts", {}, "The chart's counts are estimates."),
+    bins ? histogram(bins, name, counts) : common && commonValues(feature),
+    hasChart && el("p.facts", {}, `${estimated ? "Estimated counts" : "Counts"} of ${counts}s`),
   );
 }
 
@@ -91,9 +96,9 @@ function fileTable({ files, fileCount, split }) {
   );
 }
 
-function coverage({ measured, records, counted, finished }) {
-  if (counted && measured === records) return "";
-  return `from the first ${grouped(measured)} records${finished ? "" : ", so far…"}`;
+function coverage({ measured, records, counted: isCounted, finished }) {
+  if (isCounted && measured === records) return "";
+  return `from the first ${counted(measured, "record")}${finished ? "" : ", so far…"}`;
 }
 
 export async function showOverview(_, show, signal) {

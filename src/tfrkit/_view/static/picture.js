@@ -1,6 +1,7 @@
-// One picture with its boxes, or one sound or film.
+// One picture with its boxes, or one sound, film or map.
 
 import { colour, el, percent } from "./dom.js";
+import { scene } from "./scene.js";
 import { url } from "./server.js";
 
 // A smaller picture is enlarged with square pixels, as it is stored.
@@ -25,6 +26,11 @@ function box({ edges: [left, top, right, bottom], label }) {
   return el("div.box", { style, title: label }, tag);
 }
 
+function broken({ format }, noun, more = "") {
+  const words = ["Broken", format, noun].filter(Boolean).join(" ");
+  return el("span.absence.warning", {}, words + more);
+}
+
 function picture(record, shown, boxes) {
   const holder = el("div.picture");
   const fit = (width, height) => {
@@ -32,7 +38,7 @@ function picture(record, shown, boxes) {
     holder.classList.toggle("coarse", Math.max(width, height) < LEAST_SMOOTH_SIDE);
   };
   const load = ({ target }) => shown.size || fit(target.naturalWidth, target.naturalHeight);
-  const error = ({ target }) => target.replaceWith(el("span.absence", {}, "Cannot be shown"));
+  const error = ({ target }) => target.replaceWith(broken(shown, "image"));
   fit(...(shown.size ?? [1, 1]));
   holder.append(
     shown.absence
@@ -46,5 +52,9 @@ function picture(record, shown, boxes) {
 /** It fills as much of its parent as its shape allows. */
 export function frame(record, shown, boxes = []) {
   if (shown.kind === "image") return picture(record, shown, boxes);
-  return el(shown.kind, { controls: true, preload: "metadata", src: source(record, shown) });
+  if (shown.kind === "scene") return scene(record);
+  const noun = shown.kind === "audio" ? "sound" : "video";
+  const failure = broken(shown, noun, ", or one that this browser cannot play");
+  const error = ({ target }) => target.replaceWith(failure);
+  return el(shown.kind, { controls: true, error, preload: "metadata", src: source(record, shown) });
 }

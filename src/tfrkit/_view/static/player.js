@@ -6,35 +6,35 @@ import { plot } from "./plot.js";
 
 const STEP_MILLISECONDS = 125;
 
-export function figure(reel, content) {
-  const size = reel.frames[0].size?.join(" × ");
+const sizeText = (shown) => shown?.size?.join(" × ") ?? "";
+const ratioOf = (shown) => shown.size?.reduce((width, height) => width / height) ?? 1.5;
+
+export function figure(reel, content, size = el("span.faint", {}, sizeText(reel.frames[0]))) {
   const notes = (reel.notes ?? []).map((note) => el("p.warning", {}, note));
-  const caption = el(
-    "figcaption",
-    {},
-    el("code", {}, reel.name),
-    el("span.faint", {}, size),
-    notes,
-  );
-  const ratio = reel.frames[0].size?.reduce((width, height) => width / height) ?? 1.5;
-  return el(`figure.${reel.frames[0].kind}`, { style: { "--ratio": ratio } }, content, caption);
+  const caption = el("figcaption", {}, el("code", {}, reel.name), size, notes);
+  // Pictures of several shapes share a frame that suits them all.
+  const ratios = new Set(reel.frames.map(ratioOf));
+  const style = { "--ratio": ratios.size > 1 ? 4 / 3 : [...ratios][0] };
+  return el(`figure.${reel.frames[0].kind}`, { style }, content, caption);
 }
 
 function screen(record, reel) {
   const frames = new Map(reel.frames.map((shown, at) => [shown.step ?? at, shown]));
-  const cover = el("div.cover");
+  const [cover, size] = [el("div.cover"), el("span.faint")];
   function update(step) {
     const shown = frames.get(step);
     const image = cover.querySelector("img");
+    const isAlike = shown?.size && sizeText(shown) === size.textContent && !shown.absence;
+    size.textContent = sizeText(shown);
     // An image that is given a new source keeps the old one on show until then, and never blinks.
-    if (image && shown?.kind === "image" && !shown.absence && !reel.boxes) {
+    if (image && isAlike && shown.kind === "image" && !reel.boxes) {
       image.src = source(record, shown);
     } else {
       const absence = el("span.absence", {}, "No image");
       cover.replaceChildren(shown ? frame(record, shown, step ? [] : reel.boxes) : absence);
     }
   }
-  return { element: figure(reel, cover), update };
+  return { element: figure(reel, cover, size), update };
 }
 
 function track({ name, cells, plot: drawn }) {
@@ -43,12 +43,14 @@ function track({ name, cells, plot: drawn }) {
   const chart = drawn && drawn.low !== drawn.high && plot(drawn);
   if (chart) chart.append(cursor);
   function update(step) {
-    const shown = cells[step] ? cell(cells[step]) : el("span.value.none", {}, "no such step");
+    const shown = cells[step] ? cell({ ...cells[step], name }) : el("span.value.none", {}, "no such step");
     value.replaceChildren(...(chart && drawn.lines.length > 1 ? keyed(cells[step]) : [shown]));
     cursor.style.left = percent(Math.min(1, step / (cells.length - 1)));
   }
   const element = el("div.track", {}, el("code", {}, name), value, chart);
-  return { element, update, weight: /action/.test(name) + 2 * Boolean(chart) };
+  const isTask = /instruction/.test(name) && cells[0]?.style === "text";
+  const kind = isTask ? "task" : chart ? "charts" : "plain";
+  return { element, update, kind, weight: Number(/action/.test(name)) };
 }
 
 /** A step's numbers, each marked with the colour of its line. */
@@ -74,6 +76,8 @@ function controls(length, update, signal) {
     play.textContent = timer ? "Pause" : "Play";
   });
   slider.addEventListener("input", advance(0));
+  // After a drag, the arrow keys go between records again.
+  slider.addEventListener("pointerup", () => slider.blur());
   signal.addEventListener("abort", () => clearInterval(timer));
   moveTo(0);
   const back = el("button", { "data-key": ",", title: "Step back (,)", click: advance(-1) }, "‹");
@@ -99,18 +103,18 @@ export function player(record, reels, tracks, signal) {
       {},
       parts.map((part) => part.element),
     );
+  const tracksOf = (kind) =>
+    group(
+      `div.tracks.${kind}`,
+      lanes.filter((lane) => lane.kind === kind),
+    );
   return el(
     "section.panel.player",
     {},
+    tracksOf("task"),
     group("div.stage", screens),
     controls(length, update, signal),
-    group(
-      "div.tracks",
-      lanes.filter((lane) => lane.weight > 1),
-    ),
-    group(
-      "div.tracks.plain",
-      lanes.filter((lane) => lane.weight <= 1),
-    ),
+    tracksOf("charts"),
+    tracksOf("plain"),
   );
 }

@@ -2,27 +2,30 @@
 
 import { link } from "./address.js";
 import { arrow, el, grouped, notice } from "./dom.js";
-import { total } from "./header.js";
-import { listLink } from "./list.js";
 import { frame } from "./picture.js";
+import { listLink } from "./place.js";
 import { figure, player } from "./player.js";
 import { ask } from "./server.js";
 import { feature } from "./tree.js";
 
-function toolbar(address, number, { place, size }) {
-  const back = { href: listLink(address.split, number), "data-key": "Escape", title: "Escape" };
-  const at = (record) => (record < 0 || record >= total() ? null : link({ record }));
+// With more pictures than this, the features go below them.
+const MOST_BESIDE = 1;
+
+function toolbar({ filter }, number, { place, size, previous, next, pageStart }) {
+  const back = { href: listLink(number, pageStart), "data-key": "Escape", title: "Escape" };
+  const at = (record) => record !== null && link({ record });
+  const noun = filter.length ? "match" : "record";
   return el(
     "div.toolbar",
     {},
-    el("a.button", back, "All records"),
+    el("a.button", back, filter.length ? "All matches" : "All records"),
     el("h2", {}, `Record ${grouped(number)}`),
     el("span.faint.place", { title: place }, `${size} · ${place.split("/").at(-1)}`),
     el(
       "div.pager",
       {},
-      arrow("ArrowLeft", "Previous record", at(number - 1)),
-      arrow("ArrowRight", "Next record", at(number + 1)),
+      arrow("ArrowLeft", `Previous ${noun}`, at(previous)),
+      arrow("ArrowRight", `Next ${noun}`, at(next)),
     ),
   );
 }
@@ -32,7 +35,7 @@ function still(number, reel) {
 }
 
 export async function showRecord(address, show, signal) {
-  const record = await ask("record", { record: address.record }, signal);
+  const record = await ask("record", { record: address.record, filter: address.filter }, signal);
   const number = Number(address.record);
   const loose = record.reels.filter((reel) => !reel.inSteps);
   const stills = loose
@@ -47,7 +50,7 @@ export async function showRecord(address, show, signal) {
     player(number, cameras, record.tracks, signal),
     ...films.map((reel) => player(number, [reel], [], signal)),
     el(
-      stills.length ? "div.beside" : "div",
+      stills.length && stills.length <= MOST_BESIDE ? "div.beside" : "div.stacked",
       {},
       stills.length > 0 && el("section.panel.stage.stills", {}, stills),
       el("section.panel.features", {}, features.length ? features : notice("It has no features")),

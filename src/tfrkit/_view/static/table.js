@@ -1,7 +1,9 @@
 import { go, link } from "./address.js";
 import { cell, el, grouped } from "./dom.js";
+import { tellingOrder } from "./telling.js";
 
 const MOST_COLUMNS = 200;
+const LEAST_WRAPPED = 60;
 
 /** Inside another message, an Example's features have long paths that say little. */
 function heading(name) {
@@ -11,7 +13,8 @@ function heading(name) {
 function valueCell(value) {
   if (!value) return el("td", {});
   const count = value.count > 1 && el("span.tally", {}, grouped(value.count));
-  return el("td", { title: value.text }, el("div", {}, count, cell(value)));
+  const isLong = value.style === "text" && value.text.length >= LEAST_WRAPPED;
+  return el("td", { title: value.text }, el(isLong ? "div.long" : "div", {}, count, cell(value)));
 }
 
 function row({ number, cells, error }, names) {
@@ -22,12 +25,11 @@ function row({ number, cells, error }, names) {
   const values = error
     ? el("td.warning", { colspan: names.length || 1 }, error)
     : names.map((name) => valueCell(byName.get(name)));
-  return el("tr", { click }, el("th", { scope: "row" }, open), values);
+  return el("tr", { click, "data-record": number }, el("th", { scope: "row" }, open), values);
 }
 
 export function table(records) {
-  const cells = records.flatMap((record) => (record.error ? [] : record.cells));
-  const all = [...new Set(cells.map((value) => value.name))].sort();
+  const all = tellingOrder(records);
   const names = all.slice(0, MOST_COLUMNS);
   const headings = names.map((name) => el("th", { title: name }, heading(name)));
   const more = `${grouped(all.length - names.length)} more in each record`;

@@ -2,10 +2,8 @@
 
 import { cell, el, featureName, grouped } from "./dom.js";
 import { plot } from "./plot.js";
-import { url } from "./server.js";
+import { ask, url } from "./server.js";
 
-const MOST_OPEN_CHILDREN = 12;
-const MOST_OPEN_DEPTH = 3;
 const MOST_COLUMNS = 16;
 const MOST_OPEN_ITEMS = 4;
 
@@ -33,30 +31,40 @@ function numbers(record, node) {
   return [plot(node.plot), el("details", {}, el("summary", {}, "Values"), all)];
 }
 
-function item(record, { text, style, key }) {
+function item(record, { text, style, key }, name) {
   const link = key && valueLink(record, key, style === "blob" ? "Save" : "… Save all");
-  return el("div.item", {}, cell({ text, style, count: 1 }), link);
+  return el("div.item", { dir: "auto" }, cell({ text, style, count: 1, name }), link);
 }
 
 function items(record, node) {
-  const all = [node.items.map((each) => item(record, each)), rest(record, node, node.items)];
+  const shown = node.items.map((each) => item(record, each, node.name));
+  const all = [shown, rest(record, node, node.items)];
   const isWords = node.items.every(({ text, style }) => style === "text" && text.length < 20);
   if (isWords && node.count > 1) return el("div.words", {}, all);
   if (node.count <= MOST_OPEN_ITEMS) return all;
   const [[first, ...others], more] = all;
   const summary = el("summary", {}, `${grouped(node.count - 1)} more`);
-  return [first, el("details", {}, summary, others, more)];
+  const open = others.some((other) => other.querySelector("mark"));
+  return [first, el("details", { open }, summary, others, more)];
 }
 
-function branch(record, node, depth) {
-  const open = !depth || (depth < MOST_OPEN_DEPTH && node.children.length <= MOST_OPEN_CHILDREN);
+/** One that starts closed comes without its children. */
+function branch(record, node) {
   const summary = el("summary", {}, featureName(node.name), " ", signature(node));
-  const children = node.children.map((child) => feature(record, child, depth + 1));
-  return el("details.branch", { open }, summary, children, rest(record, node, node.children));
+  const details = el("details.branch", { open: Boolean(node.children) }, summary);
+  function fill({ children }) {
+    const more = rest(record, node, children) || "";
+    details.append(...children.map((child) => feature(record, child)), more);
+  }
+  const fail = (error) => details.append(el("p.warning", {}, error.message));
+  const load = () => ask("branch", { record, key: node.key }).then(fill, fail);
+  if (node.children) fill(node);
+  else details.addEventListener("toggle", load, { once: true });
+  return details;
 }
 
-export function feature(record, node, depth = 0) {
-  if (node.children) return branch(record, node, depth);
+export function feature(record, node) {
+  if ("children" in node) return branch(record, node);
   const values = node.numbers ? numbers(record, node) : items(record, node);
   const empty = el("span.value.none", {}, node.shape ? "empty list" : "no values");
   return el(

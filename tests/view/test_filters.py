@@ -1,0 +1,216 @@
+"""Each filter finds the records that it should, and the line that is offered saves just those."""
+
+import os
+import shlex
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tfrkit
+from tfrkit._dataset.options import Options
+from tfrkit._tools.convert import convert
+from tfrkit._view.clauses import Clause
+from tfrkit._view.filtering import feature_names, progress
+from tfrkit._view.overview import overview
+from tfrkit._view.pages import page, page_before
+from tfrkit._view.served import ServedDataset
+
+from support import needs
+from support.command import TFR
+from support.examples import Empty, example, write_examples
+from support.messages import event, example_list, number, single
+from support.records import field, frame, write_bytes, write_records
+from support.tfds import write_robot
+
+needs.module("duckdb")
+needs.module("PIL")
+
+AWKWARD = "it's \"$(echo x)\" `echo y` \\ %_ !\n\0\x1b' OR true --"
+ODD_NAME = "a \"b\" 'c' $d [e]*"
+ROWS = [
+    {"n": [1000], "x": [0.1], "digits": ["9"], "word": ["Cash"], "v": [1, 50], "blob": [b"\xff"]},
+    {
+        "n": [5],
+        "x": [float("nan")],
+        "digits": ["10"],
+        "word": ["cash"],
+        "v": Empty("int64"),
+        "blob": [b"ok"],
+    },
+    {"n": [-3], "x": [20.5], "digits": ["n/a"], "word": [AWKWARD], "v": [15], ODD_NAME: [1]},
+    {"n": [2**62 + 1], "x": [float("inf")], "digits": ["1000"], "Word": ["Cash"]},
+]
+FILTERS = [
+    ([("word", "is", "Cash")], [0]),
+    ([("Word", "is", "Cash")], [3]),
+    ([("word", "is not", "Cash")], [1, 2, 3]),
+    ([("word", "contains", "CASH")], [0, 1]),
+    ([("word", "contains", "cash"), ("n", "above", "20")], [0]),
+    ([("word", "is", AWKWARD)], [2]),
+    ([("word", "contains", "%")], [2]),
+    ([("word", "above", "b")], [1, 2]),
+    ([("word", "size within", "4 to 5")], [0, 1]),
+    ([("digits", "above", "9")], [1, 3]),
+    ([("digits", "at least", "1,000")], [3]),
+    ([("n", "is", "1,000")], [0]),
+    ([("n", "is", str(2**62))], []),
+    ([("n", "below", "5.5")], [1, 2]),
+    ([("n", "at most", "-3")], [2]),
+    ([("n", "below", "1e400")], [0, 1, 2, 3]),
+    ([("n", "is", "NaN")], []),
+    ([("n", "is", "1 OR true")], []),
+    ([("x", "is", "1e-1")], [0]),
+    ([("x", "above", "0.1")], [2, 3]),
+    ([("x", "is", "nan")], [1]),
+    ([("x", "below", "1e300")], [0, 2]),
+    ([("v", "within", "10 to 20")], [2]),
+    ([("v", "is not", "15")], [0, 1, 3]),
+    ([("blob", "is", "ok")], [1]),
+    ([(ODD_NAME, "is", "1")], [2]),
+    ([("absent", "is", "1")], []),
+]
+pytestmark = pytest.mark.filterwarnings("ignore:in SQL, the feature")
+
+
+@contextmanager
+def counted(*paths, **options):
+    with ServedDataset(list(map(str, paths)), Options(**options)) as served:
+        for split in served.splits.values():
+            split.totals.count(lambda: False)
+        yield served
+
+
+def searched(served, *clauses, split=None):
+    search = served.search(served.split(split), tuple(Clause(*each) for each in clauses))
+    while not search.is_finished:
+        search.advance()
+    return search
+
+
+def found(served, *clauses):
+    return list(searched(served, *clauses).matches)
+
+
+def saved_by_shell(served, search, folder):
+    line = progress(served, search)["command"]
+    path = f"{Path(TFR).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(line, shell=True, cwd=folder, env=os.environ | {"PATH": path})
+    return list(tfrkit.open(folder / "matches.tfrecord").payloads())
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    with counted(write_examples(tmp_path_factory.mktemp("view") / "it's $a b", ROWS)) as served:
+        yield served
+
+
+@pytest.mark.parametrize(("clauses", "numbers"), FILTERS, ids=lambda value: ascii(value)[:40])
+def test_a_filter_and_its_condition_keep_the_same_records(table, tmp_path, clauses, numbers):
+    search = searched(table, *clauses)
+    assert list(search.matches) == numbers
+    condition = shlex.split(progress(table, search)["command"])[-1]
+    convert(table.paths, tmp_path / "out.tfrecord", where=condition)
+    saved = tfrkit.open(tmp_path / "out.tfrecord").payloads()
+    assert list(saved) == [example(ROWS[at]) for at in numbers]
+
+
+def test_the_line_is_quoted_for_a_shell(table, tmp_path):
+    search = searched(table, ("word", "is", AWKWARD), (ODD_NAME, "is", "1"))
+    assert "\x1b" not in progress(table, search)["command"]
+    assert saved_by_shell(table, search, tmp_path) == [example(ROWS[2])]
+
+
+@pytest.mark.filterwarnings("ignore::tfrkit.DamageWarning")
+def test_the_line_keeps_the_slice_of_the_split_and_passes_over_damage(tmp_path):
+    folder = write_robot(tmp_path / "robot", {"train": (1, 1), "val": (1,) * 8}, shards=2)
+    fourth = list(tfrkit.open(folder, split="val").payloads())[3]
+    (folder / "toy-val.tfrecord-00001-of-00002").unlink()
+    with counted(folder, split="train+val[2:]") as served:
+        search = searched(served, ("outcome", "is", "Success"), split="val")
+        assert list(search.matches) == [1]
+        assert saved_by_shell(served, search, tmp_path) == [fourth]
+
+
+@pytest.mark.parametrize(
+    ("clause", "words"),
+    [
+        (("n", "is", "fox"), "'fox' is not one"),
+        (("n", "within", "3"), "as 10 to 20"),
+        (("absent", "is", "1"), "No record has values of absent"),
+    ],
+)
+def test_a_condition_that_cannot_hold_is_explained(table, clause, words):
+    assert words in progress(table, searched(table, clause))["notes"][0]
+
+
+def test_a_feature_that_changes_its_kind_is_searched_as_each(tmp_path):
+    rows = [{"a": [7]}, {"a": ["7"]}, {"a": [7.5]}, {"a": [7.0]}]
+    with counted(write_examples(tmp_path / "in", rows)) as served:
+        search = searched(served, ("a", "is", "7"))
+        assert list(search.matches) == [0, 1, 3]
+        assert "cannot save" in progress(served, search)["notes"][0]
+
+
+def test_records_that_do_not_decode_are_counted_apart(tmp_path):
+    path = write_bytes(tmp_path / "in", frame(b"\xff", example({"a": [1]}), b"\xff"))
+    with counted(path, record="example") as served:
+        search = searched(served, ("a", "is", "1"))
+        assert list(search.matches) == [1]
+        assert "2 undecodable records" in progress(served, search)["notes"][0]
+
+
+@pytest.mark.filterwarnings("ignore:these records are protobuf messages")
+@pytest.mark.parametrize(
+    ("payloads", "clause"),
+    [
+        ([event(1, (tag, single(2, 1.0))) for tag in "ab"], ("summary/value/tag", "is", "b")),
+        (
+            [example_list([example({"a/b": [n]})], example({"q": [1]})) for n in (1, 2)],
+            ("examples/features/feature/a/b/int64_list/value", "above", "1"),
+        ),
+        ([number(77, n) + field(78, b"x") for n in (1, 2)], ("77", "is", "2")),
+    ],
+    ids=["lists of messages", "a map's key", "no definition"],
+)
+def test_paths_reach_into_messages(tmp_path, payloads, clause):
+    with counted(write_records(tmp_path / "in", payloads)) as served:
+        split = served.split(None)
+        page(split, 0, 2, None)
+        assert clause[0] in feature_names(split)
+        assert found(served, clause) == [1]
+
+
+def test_each_bar_of_the_overview_finds_as_many_records_as_it_counts(tmp_path):
+    rows = [
+        {"x": [n / 10], "n": [n * 7 % 45], "few": [n % 3 / 10], "blob": [b"\xff" * (n % 30 + 1)]}
+        for n in range(61)
+    ]
+    with counted(write_examples(tmp_path / "in", rows)) as served:
+        split = served.split(None)
+        split.totals.measure(lambda: False)
+        for feature in overview(served, split, with_features=True)["features"]:
+            bins = feature.get("histogram")
+            bars = bins["filters"] if bins else feature["common"]
+            counts = bins["counts"] if bins else [bar["count"] for bar in bars]
+            clauses = [(feature["name"], bar["test"], bar["value"]) for bar in bars]
+            assert [len(found(served, clause)) for clause in clauses] == counts
+
+
+def test_pages_of_large_records_leave_none_out_in_either_direction(tmp_path):
+    sizes = np.random.default_rng(0).integers(1, 9, 14)
+    rows = [{"id": [at], "pad": [b"\xff" * (int(size) << 20)]} for at, size in enumerate(sizes)]
+    with counted(write_examples(tmp_path / "in", rows)) as served:
+        split = served.split(None)
+        for search, first in ((None, 0), (searched(served, ("id", "above", "1")), 2)):
+            onward, back, shown = [], [], {"next": 0}
+            while shown["next"] is not None:
+                shown = page(split, shown["next"], 60, search)
+                onward.append([card["number"] for card in shown["records"]])
+            while shown["previous"] is not None:
+                shown = page_before(split, shown["previous"] + 1, 60, search)
+                back[:0] = [card["number"] for card in shown["records"]]
+            assert len(onward) > 1
+            assert np.concatenate(onward).tolist() == back + onward[-1] == list(range(first, 14))
