@@ -1,12 +1,16 @@
+import json
 import os
 import subprocess
 import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tfrkit
+import tfrkit.tfds
+from tfrkit._content.png import encode_png
 from tfrkit._progress import displayed_by
 from tfrkit._storage.local import LocalStore
 from tfrkit._tools.convert import to_files
@@ -15,7 +19,7 @@ from tfrkit._tools.convert.to_tfds import TfdsTarget
 from tfrkit._tools.convert.work import Work, read_note
 
 from support.examples import example
-from support.records import write_records
+from support.records import write_bytes, write_records
 from support.stores import writable_store  # noqa: F401
 
 STORED = Path(__file__).parents[1] / "stored/2/unfinished"
@@ -172,3 +176,38 @@ def test_a_stored_note_is_read():
     unit = read_note(0, LocalStore().list(str(STORED)))
     assert (unit.split, unit.records, unit.result) == ("train", 2, [2])
     assert numbers(unit.files["0"].path) == [0, 1]
+
+
+def test_a_new_empty_class_starts_again(tmp_path, units):
+    for name in ("cat", "dog"):
+        for n in range(6):
+            write_bytes(tmp_path / f"in/{name}/{n}.png", encode_png(np.zeros((n + 1, 2, 3), "u1")))
+    stopped(units, tmp_path / "in", tmp_path / "out/n@12")
+    (tmp_path / "in/ant").mkdir()
+    with pytest.warns(UserWarning, match="starting again"):
+        tfrkit.convert(tmp_path / "in", tmp_path / "out/n@12")
+    labels = [int(row["image/class/label"][0]) for row in tfrkit.open(tmp_path / "out")]
+    assert labels == [1] * 6 + [2] * 6
+
+
+def test_a_file_has_one_name_in_the_source_column(source, tmp_path, units, monkeypatch):
+    stopped(units, source, tmp_path / "out/n@7", with_source=True)
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(UserWarning, match="starting again"):
+        tfrkit.convert("in", tmp_path / "out/n@7", with_source=True)
+    assert len({row["_file"][0] for row in tfrkit.open(tmp_path / "out")}) == 3
+
+
+@pytest.mark.parametrize(
+    ("listed", "keywords"), [(0, {}), *((10, {"sample": 0.5, "seed": seed}) for seed in range(4))]
+)
+def test_records_past_a_shards_listed_count_are_an_error(tmp_path, listed, keywords):
+    for split in ("train", "val"):
+        with tfrkit.tfds.Writer(tmp_path / "in", name="numbers", split=split) as writer:
+            for n in range(20):
+                writer.write({"n": n})
+    info = json.loads((path := tmp_path / "in/dataset_info.json").read_text())
+    info["splits"][1]["shardLengths"] = [str(listed)]
+    path.write_text(json.dumps(info))
+    with pytest.raises(tfrkit.Error, match=f"dataset_info.json lists {listed}"):
+        tfrkit.convert(tmp_path / "in", tmp_path / "out@2", split="all", **keywords)

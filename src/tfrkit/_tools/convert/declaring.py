@@ -72,7 +72,7 @@ def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
     keys = [pattern for leaf in first.leaves for pattern in _stored_patterns(leaf)]
     moved: dict[str, str] = {}
     tree = _renamed(trees[0], names, moved)
-    for old in names.keys() - moved.keys():
+    for old in sorted(names.keys() - moved.keys()):
         warnings.warn(f"rename {old!r} matched none of the declared features.", stacklevel=2)
     stored_names: dict[str, str] = {}
     for leaf in (each for each in first.leaves if moved.get(each.key, each.key) != each.key):

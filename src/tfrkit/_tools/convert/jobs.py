@@ -85,7 +85,7 @@ def run_job(
     if done := len(units) - len(left):
         message = f"{job.path}: going on from an unfinished run, with {done:,} of {len(units):,}"
         warnings.warn(f"{message} parts done.", stacklevel=2)
-    runner = _Runner(job, work, _for_units(reader))
+    runner = _Runner(job, work, _for_units(reader), source.subset.limit is not None)
     with track("Converting", sum(unit.weight for unit in units)) as task:
         task.done = (task.total or 0) - sum(unit.weight for _, unit in left)
         if context:
@@ -113,9 +113,10 @@ class _Runner:
     job: Job
     work: Work
     reader: Reader
+    has_limit: bool
 
     def run(self, number: int, unit: Unit, task: Task) -> None:
-        source = PieceChunks(self.reader.source, unit.pieces, task)
+        source = PieceChunks(self.reader.source, unit.pieces, task, has_limit=self.has_limit)
         reader = self.reader.but(source=source, parts=[piece.part for piece in unit.pieces])
         # A unit that ends with its last piece reads on, in case the file is damaged after that.
         is_cut = unit.skip + unit.records < sum(piece.records for piece in unit.pieces)
@@ -153,7 +154,13 @@ def _name(job: Job, reader: Reader, units: list[Unit]) -> str:
         return os.urandom(16).hex()
     digest = hashlib.sha256(repr((metadata.version("tfrkit"), job.settings, options)).encode())
     for file in files:
-        digest.update(repr((file.location, file.size, file.version)).encode())
+        shown = options.with_source and file.path  # As it was spelled, which goes into `_file`.
+        digest.update(repr((file.location, shown, file.size, file.version)).encode())
+    if reader.inputs.folders:
+        from tfrkit._dataset.image_files import shared_classes
+
+        # A class folder with no file in it moves the labels too.
+        digest.update(repr(shared_classes(reader.inputs.files)).encode())
     for unit in units:
         pieces = [
             (

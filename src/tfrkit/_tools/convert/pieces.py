@@ -92,7 +92,8 @@ def _counted(reader: Reader, subset: Subset, size: int, mapper: Mapper) -> Itera
 def _parts_of(shard: Shard, options: Options, size: int) -> list[tuple[Part, int]]:
     if isinstance(shard.file, MadeFile):
         return [(part, listed_count(part.shard) or 0) for part in _made_parts(shard, size)]
-    return counted_parts(shard, options, size, listed_count(shard))
+    # No unit reads a shard that is listed as empty, so that is checked here.
+    return counted_parts(shard, options, size, listed_count(shard) or None)
 
 
 def _made_parts(shard: Shard, size: int) -> list[Part]:
@@ -122,10 +123,15 @@ def _read(reader: Reader, subset: Subset, condition: Filter | None) -> Iterator[
 
 
 class PieceChunks(ChunkSource):
-    """The records that some pieces keep. It advances `task` by their weight."""
+    """The records that some pieces keep. It advances `task` by their weight.
 
-    def __init__(self, whole: ChunkSource, pieces: Sequence[Piece], task: Task) -> None:
-        self._whole, self._pieces, self._task = whole, pieces, task
+    Without a limit it reads to the end, where a file may have records that nobody counted.
+    """
+
+    def __init__(
+        self, whole: ChunkSource, pieces: Sequence[Piece], task: Task, *, has_limit: bool
+    ) -> None:
+        self._whole, self._pieces, self._task, self._has_limit = whole, pieces, task, has_limit
 
     def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
         chosen = np.concatenate([np.zeros(0, bool), *(piece.chosen() for piece in self._pieces)])
@@ -143,7 +149,7 @@ class PieceChunks(ChunkSource):
                     left -= len(kept)
                     self._task.done += int(each * len(kept))
                     yield kept
-                if not left and not chosen[-1]:
+                if self._has_limit and not left and not chosen[-1]:
                     return
         if seen != len(chosen):
             path = parts[-1].shard.file.path
