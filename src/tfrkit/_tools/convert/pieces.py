@@ -19,6 +19,7 @@ from tfrkit._framing.parts import Item, Meter, Part, listed_count
 from tfrkit._framing.shards import even_counts
 from tfrkit._native import Chunk
 from tfrkit._progress import Task, track
+from tfrkit._storage.local import LocalFile
 from tfrkit._storage.made import MadeFile
 from tfrkit._tools.convert.subset import Choice, Filter, Input, Subset, SubsetChunks
 from tfrkit._tools.spans import counted_parts, starts
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 # `map`, or the same with a Spark task for each item.
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+_CUTS_ON_DISK = 16
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,9 @@ def _counted(reader: Reader, subset: Subset, size: int, mapper: Mapper) -> Itera
 def _parts_of(shard: Shard, options: Options, size: int) -> list[tuple[Part, int]]:
     if isinstance(shard.file, MadeFile):
         return [(part, listed_count(part.shard) or 0) for part in _made_parts(shard, size)]
+    if isinstance(shard.file, LocalFile) and (shard.file.size or 0) > size:
+        # The last piece is read twice, as is each that two units share. On a disk, cuts are free.
+        size = size // _CUTS_ON_DISK + 1
     # No unit reads a shard that is listed as empty, so that is checked here.
     return counted_parts(shard, options, size, listed_count(shard) or None)
 
