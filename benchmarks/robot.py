@@ -1,6 +1,6 @@
 """Training on robot episodes: shuffled samples in batches, against a tf.data pipeline as dlimp's.
 
-An episode has 150 steps and two 256×256 JPEG cameras. A sample is one frame and 8 actions.
+An episode has 150 steps and two 256x256 JPEG cameras. A sample is one frame and 8 actions.
 """
 
 import shutil
@@ -92,7 +92,11 @@ def write(folder: Path, episodes: int = EPISODES) -> None:
                 "is_last": times == STEPS - 1,
                 "is_terminal": times == STEPS - 1,
                 "language_instruction": [f"move block {number % 5}"] * STEPS,
-                "observation": {"image": camera(random), "state": state, "wrist_image": camera(random)},
+                "observation": {
+                    "image": camera(random),
+                    "state": state,
+                    "wrist_image": camera(random),
+                },
             }
             writer.write({"episode_metadata": {"episode_id": number}, "steps": steps})
 
