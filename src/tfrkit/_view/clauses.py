@@ -39,7 +39,7 @@ class Clause:
         if pa.types.is_string(kind) or pa.types.is_large_string(kind):
             return self._of_text(item, f"strlen({item})")
         if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
-            return self._of_text(f"try(decode({item}))", f"octet_length({item})")
+            return self._of_text(f"decode({item}, 'replace')", f"octet_length({item})")
         if self.test == "size within":
             raise UnaskableError(f"{self.feature} holds numbers, which have no size.")
         if named := self._classes_named(classes):

@@ -67,7 +67,9 @@ class Search(SteppedPass):
                 if batch is None:
                     self.undecoded += 1
                 else:
-                    found = np.flatnonzero(condition(batch.schema).mask(batch)) + self.searched
+                    # Early versions of pyarrow cannot hash a schema that has metadata.
+                    mask = condition(batch.schema.remove_metadata()).mask(batch)
+                    found = np.flatnonzero(mask) + self.searched
                     self.matches.frombytes(found.astype(np.int64).tobytes())
                 self.searched += 1 if batch is None else len(batch)
                 yield
