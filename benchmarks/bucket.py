@@ -1,4 +1,4 @@
-"""A folder as an S3 bucket on loopback that adds 50 ms to each request. It only lists and reads.
+"""A web server and S3 bucket on loopback that adds 50 ms to each request. It only lists and reads.
 
 It sends with the kernel's help, since it shares two cores with the job that it serves.
 """
@@ -18,26 +18,29 @@ DELAY_SECONDS = 0.05
 
 
 @contextmanager
+def slow_server(files: dict[str, Path]) -> Iterator[str]:
+    """The server's address. It has each file at `/bucket/KEY`."""
+    with _Server(files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@contextmanager
 def slow_bucket(folder: Path) -> Iterator[str]:
     """The folder's URL. Jobs that are started meanwhile are pointed at the server."""
-    with _Server(folder) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        settings = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.server_port}",
-            "AWS_ACCESS_KEY_ID": "none",
-            "AWS_SECRET_ACCESS_KEY": "none",
-        }
-        with mock.patch.dict(os.environ, settings):
+    with slow_server({f"data/{file.name}": file for file in sorted(folder.iterdir())}) as address:
+        keys = {"AWS_ACCESS_KEY_ID": "none", "AWS_SECRET_ACCESS_KEY": "none"}
+        with mock.patch.dict(os.environ, keys, AWS_ENDPOINT_URL=address):
             yield "s3://bucket/data"
-        server.shutdown()
 
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, files: dict[str, Path]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.files = {f"data/{file.name}": file for file in sorted(folder.iterdir())}
+        self.files = files
 
     def handle_error(self, *arguments: object) -> None:
         """A job that ends resets its idle connections."""

@@ -1,27 +1,20 @@
 """Stores: 64 small shards from a web server on loopback that adds 50 ms to each request."""
 
-import itertools
-import re
 import sys
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from bucket import DELAY_SECONDS, slow_server
 from harness import Bench, Job, print_comparison, print_times
 
 SHARDS = 64
 RECORDS_PER_SHARD = 200
-DELAY_SECONDS = 0.05
 
 
 def run(bench: Bench) -> None:
-    import tfrkit
-
-    payloads = tfrkit.open(bench.workload("tabular")).payloads()
-    size = sum(len(payload) + 16 for payload in itertools.islice(payloads, RECORDS_PER_SHARD))
-    with bench.workload("tabular").open("rb") as file, SlowServer(file.read(size)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/part"
+    shard = bench.folder / "shard.tfrecord"
+    bench.tfr("convert", bench.workload("tabular"), "-n", RECORDS_PER_SHARD, "-o", shard, "--force")
+    size = shard.stat().st_size
+    with slow_server(dict.fromkeys(shard_urls("part"), shard)) as address:
+        url = f"{address}/bucket/part"
         ours = bench.job(__file__, "count", url)
         print_comparison(
             f"{SHARDS} shards of {size / 1000:.0f} kB, {DELAY_SECONDS * 1000:.0f} ms a request",
@@ -30,43 +23,6 @@ def run(bench: Bench) -> None:
                 for peer in ("fsspec-open", "fsspec-cat")
             ],
         )
-        server.shutdown()
-
-
-class SlowServer(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def __init__(self, shard: bytes) -> None:
-        super().__init__(("127.0.0.1", 0), SlowHandler)
-        self.shard = shard
-
-    def handle_error(self, *arguments: object) -> None:
-        """A job that ends resets its idle connections."""
-
-
-class SlowHandler(BaseHTTPRequestHandler):
-    server: SlowServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_HEAD(self) -> bytes:
-        time.sleep(DELAY_SECONDS)
-        body = self.server.shard if "-of-" in self.path else b""
-        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
-        self.send_response(404 if not body else 206 if wanted else 200)
-        if body and wanted:
-            first, last = int(wanted[1]), min(int(wanted[2]), len(body) - 1)
-            self.send_header("Content-Range", f"bytes {first}-{last}/{len(body)}")
-            body = body[first : last + 1]
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        return body
-
-    def do_GET(self) -> None:
-        self.wfile.write(self.do_HEAD())
-
-    def log_message(self, *arguments: object) -> None:
-        pass
 
 
 def shard_urls(url: str) -> list[str]:
