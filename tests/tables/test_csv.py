@@ -182,5 +182,18 @@ def test_blank_and_padded_names_come_back_from_csv(tmp_path, names):
     assert (rows_from(table), told) == ((rows, []), [])
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("above", ['""\n', '" "\n', '"Sales, 2020 "\n\n'], ids=repr)
+def test_a_quoted_title_or_empty_row_is_not_taken_for_our_header(read, above, delimiter):
+    rows, _ = read(above + "a,b\n1,2\n3,4\n".replace(",", delimiter))
+    assert rows == [{"a": [1], "b": [2]}, {"a": [3], "b": [4]}]
+
+
+def test_one_blank_name_comes_back_above_text_with_delimiters(tmp_path):
+    rows = [{"": [text]} for text in (b"a,b", b"a;b", b"a\tb", b"a|b\nc|d")]
+    table, _ = converted(write_examples(tmp_path / "in", rows), "t.csv", record="example")
+    assert rows_from(table)[0] == rows
+
+
 def test_headings_are_tidied_where_all_have_quotes(read):
     assert read('""," a ","b"\n"1",2,3\n')[0] == [{"column_0": [1], "a": [2], "b": [3]}]

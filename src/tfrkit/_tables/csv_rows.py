@@ -229,9 +229,15 @@ def _sample(lines: Iterator[str]) -> list[str]:
 def _literal_names(sample: list[str]) -> list[str]:
     with suppress(csv.Error):
         first = next(csv.reader(sample), [])
-        if is_literal_header(first, "".join(sample)):
+        if is_literal_header(first, "".join(sample)) and not _has_wider_rows(sample, first):
             return first
     return []
+
+
+def _has_wider_rows(sample: list[str], first: list[str]) -> bool:
+    """A title or an empty row may be quoted as our header is. One cell shows no delimiter."""
+    delimiters = _DELIMITERS if len(first) == 1 else ","
+    return any(len(row) > len(first) for each in delimiters for row in _trial_rows(sample, each))
 
 
 def _trial_rows(sample: list[str], delimiter: str) -> list[list[str]]:
