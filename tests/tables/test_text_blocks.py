@@ -117,3 +117,11 @@ def test_a_late_integer_in_a_list_of_decimals_gets_its_message(tmp_path):
 def test_a_late_cell_that_is_no_number_is_named_by_its_line(tmp_path):
     path = write_text(tmp_path / "t.csv", "x,y\n" + "1,a\n" * 200 + "Total,a\n")
     assert "line 202" in rows_from(path)[1][0]
+
+
+def test_like_lines_give_like_records_on_both_sides_of_the_small_first_block(tmp_path):
+    line = '{"box": {"x": [1, 2]}}\n'
+    path = write_text(tmp_path / "t.jsonl", line * 2000 + '{"box": []}\n' + line)
+    first, *_, last = outcome(path)
+    assert isinstance(first, bytes)
+    assert first == last

@@ -68,7 +68,7 @@ class JsonSource(TableSource):
         self._shape: Shape | None = Shape()
 
     def _survey(self, file: File, task: Task) -> None:
-        place, blocks = _open(file, task)
+        place, blocks = _open(file, task, starts_small=True)
         known = ""
         for block in blocks:
             if known and self._shape and all_lines_match(block, known):
@@ -95,7 +95,7 @@ class JsonSource(TableSource):
                 self._shape = None
 
     def batches(self, file: File, task: Task) -> Iterator[pa.RecordBatch]:
-        place, blocks = _open(file, task)
+        place, blocks = _open(file, task, starts_small=False)
         with closing(map_ahead(self._arrow_parser(), blocks)) as parsed:
             for block, batch in parsed:
                 if batch and (columns := self._features.arrow_columns(batch)) is not None:
@@ -138,10 +138,10 @@ class JsonSource(TableSource):
         return pa.array(names, NO_KIND_TYPE)
 
 
-def _open(file: File, task: Task) -> tuple[_Place, Iterator[bytes]]:
+def _open(file: File, task: Task, *, starts_small: bool) -> tuple[_Place, Iterator[bytes]]:
     if is_array(file):
         return _Place(file, "item"), array_blocks(file, task)
-    return _Place(file, "line"), text_blocks(file, task)
+    return _Place(file, "line"), text_blocks(file, task, starts_small=starts_small)
 
 
 def _parsed(block: bytes, place: _Place) -> Iterator[tuple[int, list[_Row]]]:

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from tfrkit._storage.files import File
 
 Result = TypeVar("Result")
-# The first block is always read a value at a time.
 _FIRST_BYTES = 32 << 10
 
 
@@ -45,9 +44,10 @@ def open_text(file: File, task: Task) -> Iterator[io.TextIOWrapper]:
         raise DataError(f"the gzip data is damaged: {error}", file.path) from None
 
 
-def text_blocks(file: File, task: Task) -> Iterator[bytes]:
+def text_blocks(file: File, task: Task, *, starts_small: bool = True) -> Iterator[bytes]:
+    """`starts_small` is for a reader that takes its first block a value at a time."""
     with open_text(file, task) as text:
-        size = _FIRST_BYTES
+        size = _FIRST_BYTES if starts_small else BLOCK_BYTES
         while block := (text.read(size) + text.readline()).encode():
             yield block
             size = BLOCK_BYTES
