@@ -21,7 +21,7 @@ from tfrkit._view.served import ServedDataset
 from support import needs
 from support.command import TFR
 from support.examples import Empty, example, write_examples
-from support.messages import event, example_list, number, single
+from support.messages import FLOAT, event, example_list, float_tensor, number, single, tensor
 from support.records import field, frame, write_bytes, write_records
 from support.tfds import write_robot
 
@@ -181,6 +181,70 @@ def test_paths_reach_into_messages(tmp_path, payloads, clause):
         page(split, 0, 2, None)
         assert clause[0] in feature_names(split)
         assert found(served, clause) == [1]
+
+
+def packed_event(dtype, values):
+    return event(1, ("loss", field(8, tensor(dtype, [len(values)], field(4, values.tobytes())))))
+
+
+PACKED = "summary/value/tensor/tensor_content"
+PACKED_EVENTS = [
+    packed_event(FLOAT, np.float32([0.1, 2])),
+    packed_event(4, np.uint8([7])),
+    packed_event(19, np.float16([0.1])),
+    event(2, ("plain", single(2, 7))),
+]
+NESTED = [field(77, field(2, b"fox") + single(3, 0.1)), field(77, number(2, 5)), number(78, 1)]
+
+
+@pytest.mark.filterwarnings("ignore:these records are protobuf messages")
+@pytest.mark.parametrize(
+    ("record", "payloads", "clauses", "numbers"),
+    [
+        ("event", PACKED_EVENTS, [(PACKED, "is", "0.1")], [0, 2]),
+        ("event", PACKED_EVENTS, [(PACKED, "above", "1"), ("step", "is", "1")], [0, 1]),
+        ("event", PACKED_EVENTS, [(PACKED, "is not", "7")], [0, 2, 3]),
+        ("fields", NESTED, [("77/2", "contains", "FOX")], [0]),
+        ("fields", NESTED, [("77/2", "is", "5")], [1]),
+        ("fields", NESTED, [("77/3/float", "is", "0.1")], [0]),
+        ("tensor", [float_tensor([2], 1, n) for n in (2, 3)], [("values", "above", "2")], [1]),
+    ],
+)
+def test_values_that_sql_does_not_see_are_found(tmp_path, record, payloads, clauses, numbers):
+    with counted(write_records(tmp_path / "in", payloads), record=record) as served:
+        page(served.split(None), 0, 4, None)
+        assert clauses[0][0] in feature_names(served.split(None))
+        search = searched(served, *clauses)
+        assert list(search.matches) == numbers
+        told = progress(served, search)
+        assert told["command"] is None
+        assert "cannot save" in told["notes"][0]
+
+
+def test_a_declared_tensor_that_is_stored_as_bytes_is_searched_as_numbers(tmp_path):
+    with counted(write_robot(tmp_path / "robot")) as served:
+        state = "steps/observation/state"
+        assert found(served, (state, "is", "0.3")) == [2, 3]
+        assert found(served, (state, "above", "0.9"), ("outcome", "is", "success")) == [1, 3]
+        assert "is not one" in progress(served, searched(served, (state, "is", "x")))["notes"][0]
+
+
+def test_a_search_of_inner_fields_keeps_its_numbers_past_an_undecodable_record(tmp_path):
+    payloads = [NESTED[1], b"\xff", *NESTED * 200]
+    with counted(write_records(tmp_path / "in", payloads), record="fields") as served:
+        search = searched(served, ("77/2", "is", "5"))
+        assert list(search.matches) == [0, *range(3, 602, 3)]
+        assert (search.searched, search.undecoded) == (602, 1)
+
+
+def test_a_negative_integer_in_a_message_with_no_definition_is_below_zero(tmp_path):
+    payloads = [number(77, 1), number(77, 2**64 - 2), field(77, b"x")]
+    with counted(write_records(tmp_path / "in", payloads), record="fields") as served:
+        assert found(served, ("77", "is", "-2")) == [1]
+        assert found(served, ("77", "above", "0")) == [0]
+        assert found(served, ("77", "is", "x")) == [2]
+        search = searched(served, ("77", "below", "0"))
+        assert saved_by_shell(served, search, tmp_path) == payloads[1:2]
 
 
 def test_each_bar_of_the_overview_finds_as_many_records_as_it_counts(tmp_path):

@@ -16,7 +16,6 @@ from tfrkit._dataset.options import check_choice
 _SIGNS = {"above": ">", "below": "<", "at least": ">=", "at most": "<="}
 _TESTS = ("is", "is not", "contains", *_SIGNS, "within", "size within")
 _GROUPED = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?")
-_PACKED = {"DT_FLOAT": "<f4", "DT_DOUBLE": "<f8", "DT_INT32": "<i4", "DT_INT64": "<i8"}
 
 
 class UnaskableError(Exception):
@@ -47,21 +46,6 @@ class Clause:
         if classes and number_in(self.value) is None and self.test != "within":
             raise UnaskableError(f"{self.feature} has no class called {self.value!r}.")
         return self._of_number(f"{item}::INTEGER" if pa.types.is_boolean(kind) else item, kind)
-
-    def packed_sql(self, tensor: str) -> str:
-        """About a TensorProto's `tensor_content`, in which SQL can only look for equal bytes."""
-        if self._comparisons()[0][0] != "=":
-            raise UnaskableError(f"{self.feature} holds numbers as bytes: only `is` finds them.")
-        number, choices = self._number(self.value), []
-        for name, dtype in _PACKED.items():
-            with suppress(OverflowError, ValueError), np.errstate(all="ignore"):
-                stored = np.array(number).astype(dtype)
-                if stored.dtype.kind == "f" or stored.item() == number:
-                    digits = stored.tobytes().hex().upper()
-                    pattern = f"'^(.{{{len(digits)}}})*{digits}'"
-                    found = f"regexp_matches(hex({tensor}['tensor_content']), {pattern})"
-                    choices.append(f"{tensor}['dtype'] = '{name}' AND {found}")
-        return f"({' OR '.join(choices) or 'false'})"
 
     def _classes_named(self, classes: Mapping[int, str]) -> list[int]:
         if self.test == "contains":

@@ -16,19 +16,15 @@ from tfrkit._records.base import StructType
 from tfrkit._view.search import Search
 from tfrkit._view.served import ServedDataset
 from tfrkit._view.split import Split
-from tfrkit._view.where import can_filter, where
+from tfrkit._view.where import where
 
 _MOST_FEATURES = 10_000
+_CANNOT_SAVE = "tfr convert cannot save these matches:"
 
 
 def feature_names(split: Split) -> list[str]:
     """Those of the records shown and counted so far."""
-    names = split.recent_names() | split.totals.names()
-    record_type = split.reader.decoding.record_type
-    if isinstance(record_type, StructType):
-        schema = record_type.arrow_schema()
-        names = {name for name in names if can_filter(name, schema)}
-    return sorted(names)[:_MOST_FEATURES]
+    return sorted(split.recent_names() | split.totals.names())[:_MOST_FEATURES]
 
 
 def progress(served: ServedDataset, search: Search) -> dict[str, Any]:
@@ -45,11 +41,14 @@ def progress(served: ServedDataset, search: Search) -> dict[str, Any]:
     }
     if search.undecoded:
         answer["notes"].append(f"Not searched: {counted(search.undecoded, 'undecodable record')}.")
-    elif answer["settled"]:
+    if search.hidden and search.is_finished:
+        unseen = f"{_CANNOT_SAVE} SQL does not see the values of {search.hidden[0]}."
+        answer["notes"] += search.notes or [unseen]
+    elif answer["settled"] and not search.undecoded:
         try:
             condition = where(search.clauses, _columns(search.split), served.annotations.classes)
         except DataError as error:
-            answer["notes"].append(f"tfr convert cannot save these matches: {error}")
+            answer["notes"].append(f"{_CANNOT_SAVE} {error}")
         else:
             answer["notes"] += condition.notes
             answer["command"] = _command(served, search.split, condition.text)

@@ -26,6 +26,7 @@ from tfrkit._threads import ordered_map
 from tfrkit._tools.convert.condition import RowCondition
 from tfrkit._tools.duck import connected
 from tfrkit._view.clauses import Clause
+from tfrkit._view.shown_columns import is_hidden_from_sql, shown_batches
 from tfrkit._view.split import Split
 from tfrkit._view.stepping import SteppedPass
 from tfrkit._view.where import where
@@ -44,7 +45,11 @@ class Search(SteppedPass):
         self.matches = array("q")
         self.searched = self.undecoded = 0
         options = replace(split.reader.options.unselected, select=self._selection())
-        self._type = Decoding(options, split.reader.decoding.record_type.name).record_type
+        self._decoding = Decoding(options, split.reader.decoding.record_type.name)
+        # If there are any such features, all the columns are made from what the page shows.
+        self.hidden = [each.feature for each in clauses if is_hidden_from_sql(each, split)]
+        # What the columns of every batch so far have to say against the filter.
+        self.notes: list[str] | None = None
 
     def rank(self, number: int) -> int:
         """How many of the matches so far come before this record."""
@@ -55,12 +60,13 @@ class Search(SteppedPass):
         with (
             connected() as connection,
             closing(self.split.chunks_from(0)) as chunks,
-            closing(ordered_map(self._batches, _sized(chunks))) as results,
+            closing(self._results(_sized(chunks))) as results,
         ):
 
             @lru_cache(maxsize=16)
             def condition(schema: pa.Schema) -> RowCondition:
-                text = where(self.clauses, schema, self.split.annotations.classes).text
+                text, notes = where(self.clauses, schema, self.split.annotations.classes)
+                self.notes = [note for note in notes if self.notes is None or note in self.notes]
                 return RowCondition(text, connection, schema)
 
             for batch in chain.from_iterable(results):
@@ -73,6 +79,14 @@ class Search(SteppedPass):
                     self.matches.frombytes(found.astype(np.int64).tobytes())
                 self.searched += 1 if batch is None else len(batch)
                 yield
+
+    def _results(
+        self, chunks: Iterator[Chunk]
+    ) -> Generator[list[pa.RecordBatch | None], None, None]:
+        if not self.hidden:
+            return ordered_map(self._batches, chunks)
+        features = {clause.feature for clause in self.clauses}
+        return shown_batches(chunks, features, self._decoding, self.split.annotations)
 
     def _selection(self) -> list[str] | None:
         features = [clause.feature for clause in self.clauses]
@@ -94,7 +108,7 @@ class Search(SteppedPass):
         return [None]
 
     def _batch(self, chunk: Chunk) -> pa.RecordBatch:
-        record_type: Any = self._type
+        record_type: Any = self._decoding.record_type
         if isinstance(record_type, StructType):
             return record_type.batch(chunk)
         survey = Survey()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -26,9 +25,7 @@ def where(clauses: Sequence[Clause], schema: pa.Schema, classes: Classes) -> Whe
     parts, notes = [], []
     for clause in clauses:
         try:
-            found = list(_in_columns(clause, schema, classes.get(clause.feature, {})))
-            if not found:
-                raise UnaskableError(f"No record has values of {clause.feature} that SQL can see.")
+            found = _in_columns(clause, schema, classes.get(clause.feature, {}))
         except UnaskableError as error:
             found = ["false"]
             notes.append(str(error))
@@ -41,20 +38,35 @@ def can_filter(feature: str, schema: pa.Schema) -> bool:
     return not where([Clause(feature, "is", "0")], schema, {}).notes
 
 
-def _in_columns(clause: Clause, schema: pa.Schema, classes: Mapping[int, str]) -> Iterator[str]:
-    """There are two where a feature and a feature list have one name."""
-    descent = _Descent(clause, classes)
+def _in_columns(clause: Clause, schema: pa.Schema, classes: Mapping[int, str]) -> list[str]:
+    """Several columns may have one name, and it is enough that the clause makes sense for one."""
+    descent, found = _Descent(clause, classes), []
+    refusal = UnaskableError(f"No record has values of {clause.feature}.")
+    for item, kind, path in _starts(clause.feature, schema):
+        try:
+            if text := descent.into(item, kind, path):
+                found.append(text)
+        except UnaskableError as error:
+            refusal = error
+    if not found:
+        raise refusal
+    return found
+
+
+def _starts(feature: str, schema: pa.Schema) -> Iterator[tuple[str, pa.DataType, list[str]]]:
+    """The expressions that may hold a feature, each with its type and the rest of the path."""
     for field, label in zip(schema, sql_names(schema), strict=True):
         name = (field.metadata or {}).get(NAME_KEY, field.name.encode()).decode()
         column = '"' + label.replace('"', '""') + '"'
-        if name == "fields" and clause.feature.isdecimal() and pa.types.is_list(field.type):
-            text = descent.numbered(column, field.type.value_type)
-        elif clause.feature == name or clause.feature.startswith(f"{name}/"):
-            text = descent.into(column, field.type, clause.feature[len(name) :].split("/")[1:])
-        else:
-            continue
-        if text:
-            yield text
+        if feature == name or feature.startswith(f"{name}/"):
+            yield column, field.type, feature[len(name) :].split("/")[1:]
+        elif name == "fields" and feature.isdecimal() and pa.types.is_list(field.type):
+            # A field of a message with no definition. The page shows a varint with its sign.
+            chosen = f"list_filter({column}, lambda f: f['path'] = [{int(feature[:18])}])"
+            yield chosen, field.type, ["bytes"]
+            if pa.types.is_struct(field.type.value_type):
+                signed = "if(f['wire_type'] = 'varint', f['integer']::BIT::BIGINT, f['integer'])"
+                yield f"list_transform({chosen}, lambda f: {signed})", pa.list_(pa.int64()), []
 
 
 class _Descent(NamedTuple):
@@ -74,9 +86,6 @@ class _Descent(NamedTuple):
             return self.clause.sql(item, kind, self.classes) if is_reached else None
         if not path or kind.get_field_index(path[0]) < 0:
             return None
-        is_tensor = path == ["tensor_content"] and kind.get_field_index("dtype") >= 0
-        if is_tensor and self.clause.test != "size within":
-            return self.clause.packed_sql(item)
         return self.into(f"{item}[{literal(path[0])}]", kind.field(path[0]).type, path[1:])
 
     def _into_map(self, item: str, kind: pa.MapType, path: list[str]) -> str | None:
@@ -91,11 +100,3 @@ class _Descent(NamedTuple):
             if text := self.into(chosen, pa.list_(entry), ["value", *path[end:]]):
                 return text
         return None
-
-    def numbered(self, fields: str, kind: pa.DataType) -> str | None:
-        """A field of a message that has no definition: an integer or bytes."""
-        chosen = f"list_filter({fields}, lambda f: f['path'] = [{int(self.clause.feature[:18])}])"
-        found = [self.into(chosen, pa.list_(kind), ["bytes"])]
-        with suppress(UnaskableError):
-            found.append(self.into(chosen, pa.list_(kind), ["integer"]))
-        return f"({' OR '.join(filter(None, found))})" if any(found) else None
