@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from tfrkit._tools.convert import convert
 from tfrkit._view.clauses import Clause
 from tfrkit._view.filtering import feature_names, progress
 from tfrkit._view.overview import overview
-from tfrkit._view.pages import page, page_before
+from tfrkit._view.pages import neighbours, page, page_before
 from tfrkit._view.served import ServedDataset
 
 from support import needs
@@ -245,6 +246,66 @@ def test_a_negative_integer_in_a_message_with_no_definition_is_below_zero(tmp_pa
         assert found(served, ("77", "is", "x")) == [2]
         search = searched(served, ("77", "below", "0"))
         assert saved_by_shell(served, search, tmp_path) == payloads[1:2]
+
+
+@pytest.mark.parametrize("words", [("Straße", "STRASSE"), ("λέξης", "ΛΈΞΗΣ")], ids=ascii)
+def test_contains_takes_capitals_for_their_small_letters(tmp_path, words):
+    with counted(write_examples(tmp_path / "in", [{"a": [word]} for word in words])) as served:
+        assert [found(served, ("a", "contains", word)) for word in words] == [[0, 1], [0, 1]]
+
+
+def test_no_line_is_offered_for_a_feature_that_is_not_selected(tmp_path):
+    with counted(write_examples(tmp_path / "in", ROWS), select=("word",)) as served:
+        search = searched(served, ("n", "is", "5"))
+        assert list(search.matches) == [1]
+        told = progress(served, search)
+        assert told["command"] is None
+        assert "not among the selected" in told["notes"][0]
+
+
+def test_no_line_is_offered_with_control_characters_in_it(tmp_path):
+    name = "a\x1b[201~\x03\rb"
+    with counted(write_examples(tmp_path / "in", [{"n": [1]}, {name: [1]}])) as served:
+        search = searched(served, (name, "is", "1"))
+        assert list(search.matches) == [1]
+        told = progress(served, search)
+        assert told["command"] is None
+        assert "control characters" in told["notes"][0]
+
+
+@pytest.fixture
+def far_apart(tmp_path, monkeypatch):
+    """A split, and a search of it that reads two chunks at a time. Every tenth record matches."""
+    monkeypatch.setattr("tfrkit._view.stepping._SECONDS_AT_A_TIME", 0)
+    rows = [{"n": [at % 10], "pad": [bytes(1 << 20)]} for at in range(41)]
+    with counted(write_examples(tmp_path / "in", rows)) as served:
+        split = served.split(None)
+        yield split, served.search(split, (Clause("n", "is", "0"),))
+
+
+def test_a_record_that_the_search_has_not_reached_gets_no_wrong_neighbour(far_apart):
+    split, search = far_apart
+    beside = neighbours(split.record(30), split, search)
+    assert beside["searching"]
+    while beside["searching"]:
+        assert (beside["previous"], beside["next"]) in [(None, None), (20, None)]
+        beside = neighbours(split.record(30), split, search)
+    assert (beside["previous"], beside["next"]) == (20, 40)
+
+
+def test_an_earlier_page_waits_for_the_match_after_it(far_apart):
+    split, search = far_apart
+    while (shown := page_before(split, 11, 60, search))["searching"]:
+        pass
+    assert ([card["number"] for card in shown["records"]], shown["next"]) == ([0, 10], 20)
+
+
+def test_a_request_that_comes_late_does_not_start_a_closed_search(far_apart):
+    search, before = far_apart[1], set(threading.enumerate())
+    search.close()
+    search.advance()
+    assert search.searched == 0
+    assert set(threading.enumerate()) <= before
 
 
 def test_each_bar_of_the_overview_finds_as_many_records_as_it_counts(tmp_path):

@@ -5,6 +5,8 @@ import pytest
 from support import needs
 from support.examples import write_examples
 from support.media import picture
+from support.messages import number
+from support.records import field, write_records
 from support.viewer import viewing
 
 expect = needs.module("playwright.sync_api").expect
@@ -14,9 +16,9 @@ STORY = "Far from the start. " * 60 + "Here is the (Needle) at last."
 CASH = "#feature=payment&test=is&value=Cash"
 
 
-def ride(number):
-    row = {"payment": [["Cash", "Card"][number % 2]], "fare": [number / 4], "stops": [1, 1, 2]}
-    return row | {"a_constant": [1], "story": [STORY if number == 7 else "مرحبا!"]}
+def ride(at):
+    row = {"payment": [["Cash", "Card"][at % 2]], "fare": [at / 4], "stops": [1, 1, 2]}
+    return row | {"a_constant": [1], "story": [STORY if at == 7 else "مرحبا!"]}
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +32,28 @@ def fill(page, at, feature, test, value):
     page.get_by_label("Feature").nth(at).select_option(feature)
     page.get_by_label("Test").nth(at).select_option(test)
     page.get_by_label("Value").nth(at).fill(value)
+
+
+def test_a_record_gets_its_arrows_once_the_search_has_come_to_them(visit, rides):
+    page = visit(rides)
+
+    def still_searching(route):
+        unknown = {"previous": None, "next": None, "searching": True}
+        route.fulfill(json=route.fetch().json() | unknown)
+
+    page.route("**/record?*", still_searching)
+    page.goto(f"{rides.address}{CASH}&record=4")
+    expect(page.get_by_label("Next match")).to_have_attribute("href", f"{CASH}&record=6")
+
+
+def test_a_program_gets_full_pages_and_whole_trees(rides, tmp_path):
+    assert rides.json("/page", count=0)["full"]
+    assert len(rides.json("/page", count=0)["records"]) == 100
+    assert not rides.json("/page", start=200)["full"]
+    wide = field(77, b"".join(number(at, 1) for at in range(1, 41)))
+    with viewing(write_records(tmp_path / "in", [wide]), "-r", "fields") as viewer:
+        assert len(viewer.json("/record")["features"][0]["children"]) == 40
+        assert viewer.json("/record", folded="")["features"][0]["children"] is None
 
 
 def test_conditions_add_up_and_have_a_total_and_a_command(visit, rides):

@@ -15,6 +15,8 @@ from tfrkit._dataset.options import check_choice
 
 _SIGNS = {"above": ">", "below": "<", "at least": ">=", "at most": "<="}
 _TESTS = ("is", "is not", "contains", *_SIGNS, "within", "size within")
+# Small letters that do not come back from their capitals.
+_FOLDS = {"ß": "ss", "ς": "\N{GREEK SMALL LETTER SIGMA}"}
 _GROUPED = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?")
 
 
@@ -65,13 +67,21 @@ class Clause:
 
     def _of_text(self, text: str, size: str) -> str:
         if self.test == "contains":
-            return f"contains(lower({text}), lower({literal(self.value)}))"
+            return self._contained_in(text)
         if self.test == "size within":
             return self._of_number(size, pa.int64())
         pairs = self._comparisons()
         if pairs[0][0] != "=" and all(number_in(value) is not None for _, value in pairs):
             return self._of_number(f"try_cast({text} AS DOUBLE)", pa.float64())
         return " AND ".join(f"{text} {sign} {literal(value)}" for sign, value in pairs)
+
+    def _contained_in(self, text: str) -> str:
+        text, sought = f"lower({text})", self.value
+        for letter, folded in _FOLDS.items():
+            sought = sought.replace(letter, folded)
+            if folded in sought.casefold():
+                text = f"replace({text}, '{letter}', '{folded}')"
+        return f"contains({text}, lower({literal(sought)}))"
 
     def _of_number(self, item: str, kind: pa.DataType) -> str:
         pairs = [(sign, self._number(value)) for sign, value in self._comparisons()]

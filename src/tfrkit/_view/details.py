@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -28,20 +29,20 @@ _MOST_ITEMS = 200
 _MOST_CHARACTERS = 20_000
 _LEAST_PLOTTED = 17
 # At each depth, the most children of a branch that starts open. The page asks for the others'.
-_MOST_OPEN = (32, 12, 12)
+_MOST_OPEN = (32, 12, 12, 0)
 
 
-def details(record: OpenedRecord) -> dict[str, Any]:
+def details(record: OpenedRecord, *, is_folded: bool = False) -> dict[str, Any]:
+    """If it `is_folded`, the large branches of the tree are left to `branch`."""
     features, steps = record.contents.features, record.contents.steps
     arrays = {name: value for name, value in features.items() if getattr(value, "ndim", 0) == 1}
     shapes = waymo.true_shapes(arrays)
     shaped = features | {name: arrays[name].reshape(shape) for name, shape in shapes.items()}
+    most_open = _MOST_OPEN if is_folded else ()
+    loose, stepped = _Tree(record, False, most_open), _Tree(record, True, most_open)
     nodes = [
-        *(_Tree(record, False).node(name, (name,), value) for name, value in shaped.items()),
-        *(
-            _Tree(record, True).node(name, (name,), _stacked(value))
-            for name, value in steps.items()
-        ),
+        *(loose.node(name, (name,), value) for name, value in shaped.items()),
+        *(stepped.node(name, (name,), _stacked(value)) for name, value in steps.items()),
     ]
     return {
         "place": record.place,
@@ -56,7 +57,7 @@ def details(record: OpenedRecord) -> dict[str, Any]:
 def branch(record: OpenedRecord, key: str) -> Node:
     """A branch of the tree that started closed."""
     in_steps, path, value = value_at(record, key)
-    return _Tree(record, in_steps, is_asked=True).node("", path, value)
+    return _Tree(record, in_steps, (math.inf, *_MOST_OPEN[1:])).node("", path, value)
 
 
 def _checked(record: OpenedRecord, reel: dict[str, Any]) -> dict[str, Any]:
@@ -95,8 +96,8 @@ class _Tree:
 
     record: OpenedRecord
     in_steps: bool
-    depth: int = 0
-    is_asked: bool = False
+    # From this depth down. With none, every branch is open.
+    most_open: tuple[float, ...]
 
     def node(self, name: str, path: Path, value: Any) -> Node:
         node: Node = {"name": name, "key": key_of(self.in_steps, path)}
@@ -131,10 +132,9 @@ class _Tree:
         return node | {"type": "message", "shape": None, "count": len(members)} | children
 
     def _children(self, path: Path, members: list[tuple[Any, Any]]) -> Node:
-        most = _MOST_OPEN[self.depth] if self.depth < len(_MOST_OPEN) else 0
-        if len(members) > most and not self.is_asked:
+        if self.most_open and len(members) > self.most_open[0]:
             return {"children": None}
-        below = _Tree(self.record, self.in_steps, self.depth + 1)
+        below = _Tree(self.record, self.in_steps, self.most_open[1:])
         return {"children": [below.node(str(at), (*path, at), item) for at, item in members]}
 
     def _tensor_in(self, data: bytes, name: str) -> Node | None:

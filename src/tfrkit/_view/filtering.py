@@ -46,20 +46,25 @@ def progress(served: ServedDataset, search: Search) -> dict[str, Any]:
         answer["notes"] += search.notes or [unseen]
     elif answer["settled"] and not search.undecoded:
         try:
-            condition = where(search.clauses, _columns(search.split), served.annotations.classes)
-        except DataError as error:
-            answer["notes"].append(f"{_CANNOT_SAVE} {error}")
-        else:
+            condition = where(search.clauses, _columns(search), served.annotations.classes)
             answer["notes"] += condition.notes
             answer["command"] = _command(served, search.split, condition.text)
+        except DataError as error:
+            answer["notes"].append(f"{_CANNOT_SAVE} {error}")
     return answer
 
 
-def _columns(split: Split) -> pa.Schema:
+def _columns(search: Search) -> pa.Schema:
+    split = search.split
     reader, schema = split.reader, split.totals.schema
     record_type = reader.decoding.record_type
     if schema is None and not isinstance(record_type, StructType):
         raise DataError(split.totals.error or "the records have no schema.")
+    if schema is not None and (reader.options.select or reader.options.exclude):
+        known = schema.features | schema.feature_lists
+        for clause in search.clauses:
+            if clause.feature not in known:
+                raise DataError(f"{clause.feature} is not among the selected features.")
     decoding = Decoding(reader.options.unselected, record_type.name)
     return file_layout(reader.but(decoding=decoding), schema).schema
 
@@ -70,6 +75,9 @@ def _command(served: ServedDataset, split: Split, condition: str) -> str | None:
         return None
     paths = [f"./{path}" if path.startswith("-") else path for path in served.paths]
     words = ["tfr", "convert", *paths, *_flags(served, split), "-o", "matches.tfrecord"]
+    # A terminal would take them for keys, and SQL cannot spell them out in a column's name.
+    if re.search(r"[\x00-\x1f\x7f-\x9f]", "".join([*words, condition])):
+        raise DataError("a name has control characters, which are not safe to paste.")
     # SQL is full of single quotes, so double ones read better where a shell expands nothing.
     is_inert = not re.search(r"[$`\\!]", condition)
     quoted = '"' + condition.replace('"', '\\"') + '"' if is_inert else shlex.quote(condition)

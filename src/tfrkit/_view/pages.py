@@ -34,7 +34,10 @@ def page(split: Split, start: int, count: int, search: Search | None) -> dict[st
     with closing(split.singles(numbers)) as singles:
         cards, following = _cards(split, singles, count, search)
     if search and is_open and following is None:
-        return _page(cards, start, max(start, searched), search) | {"searching": True}
+        return _page(cards, start, max(start, searched), search) | {
+            "searching": True,
+            "full": False,
+        }
     return _page(cards, start, following, search)
 
 
@@ -42,8 +45,7 @@ def page_before(split: Split, end: int, count: int, search: Search | None) -> di
     """Filled from its end, since how many records a page holds depends on their sizes."""
     numbers: Iterable[int] = range(max(0, end - count), end)
     if search:
-        search.advance(lambda: search.searched > end)
-        if not search.is_finished and search.searched <= end:
+        if not _is_past(end, search):
             return _page([], 0, None, search) | {"searching": True}
         numbers = search.matches[max(0, search.rank(end) - count) : search.rank(end)]
     last: deque[tuple[int, Chunk]] = deque()
@@ -57,13 +59,15 @@ def page_before(split: Split, end: int, count: int, search: Search | None) -> di
 
 
 def neighbours(record: OpenedRecord, split: Split, search: Search | None) -> dict[str, Any]:
-    """The records on either side of one, and the start of a page that has it."""
+    """The start of a page that has a record, and those on either side, unless still `searching`."""
     number = record.number
-    following = _following(split, number + 1, search)
+    is_known = not search or _is_past(number + 1, search)
+    is_reached = not search or is_known or search.searched >= number
     is_even = not search and record.weight * PAGE_RECORDS < _PAGE_BYTES
     return {
-        "previous": _preceding(number, search),
-        "next": following,
+        "previous": _preceding(number, search) if is_reached else None,
+        "next": _following(split, number + 1, search) if is_known else None,
+        "searching": not is_known,
         "pageStart": number - number % PAGE_RECORDS if is_even else number,
     }
 
@@ -75,9 +79,20 @@ def _page(
         "records": cards,
         "previous": _preceding(start, search),
         "next": following,
+        "full": following is not None,
         "searching": False,
         "rank": search.rank(start) if search else start,
     }
+
+
+def _is_past(start: int, search: Search) -> bool:
+    """Takes the search on for a moment. True once it has a match from `start` on, or has ended."""
+
+    def has_match() -> bool:
+        return len(search.matches) > search.rank(start)
+
+    search.advance(has_match)
+    return search.is_finished or has_match()
 
 
 def _preceding(number: int, search: Search | None) -> int | None:
@@ -88,7 +103,6 @@ def _preceding(number: int, search: Search | None) -> int | None:
 
 def _following(split: Split, start: int, search: Search | None) -> int | None:
     if search:
-        search.advance(lambda: len(search.matches) > search.rank(start))
         rank = search.rank(start)
         return search.matches[rank] if rank < len(search.matches) else None
     return start if start < sum(split.totals.counts) or list(split.singles([start])) else None

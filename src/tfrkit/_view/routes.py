@@ -82,7 +82,9 @@ def _matches(served: ServedDataset, request: Request) -> Response:
 
 def _page(served: ServedDataset, request: Request) -> Response:
     split, search = _split(served, request), _search(served, request)
-    count = min(_number(request, "count", _MOST_RECORDS), _MOST_RECORDS)
+    whole = min(_number(request, "count") or _MOST_RECORDS, _MOST_RECORDS)
+    # While a search goes on, the page asks again for the rest.
+    count = max(0, whole - _number(request, "held"))
     if "before" in request.query_params:
         return _json(page_before(split, _number(request, "before"), count, search))
     return _json(page(split, _number(request, "start"), count, search))
@@ -91,7 +93,12 @@ def _page(served: ServedDataset, request: Request) -> Response:
 def _record(served: ServedDataset, request: Request) -> Response:
     record = _opened(served, request)
     beside = neighbours(record, _split(served, request), _search(served, request))
-    return _json(details(record) | beside)
+    return _json(details(record, is_folded="folded" in request.query_params) | beside)
+
+
+def _neighbours(served: ServedDataset, request: Request) -> Response:
+    record = _opened(served, request)
+    return _json(neighbours(record, _split(served, request), _search(served, request)))
 
 
 def _branch(served: ServedDataset, request: Request) -> Response:
@@ -127,6 +134,7 @@ _ANSWERS = {
     "/matches": _matches,
     "/page": _page,
     "/record": _record,
+    "/neighbours": _neighbours,
     "/branch": _branch,
     "/scene": _scene,
     "/value": _value,
@@ -166,8 +174,8 @@ def _search(served: ServedDataset, request: Request) -> Search | None:
     return served.search(_split(served, request), clauses)
 
 
-def _number(request: Request, name: str, default: int = 0) -> int:
-    text = request.query_params.get(name, str(default))
+def _number(request: Request, name: str) -> int:
+    text = request.query_params.get(name, "0")
     if not (text.isascii() and text.isdigit() and len(text) < 19):
         raise UsageError(f"{text[:40]!r} is not a record's number.")
     return int(text)

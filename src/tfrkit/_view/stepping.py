@@ -16,7 +16,7 @@ class SteppedPass(ABC):
         self._steps: Generator[None, None, None] | None = None
         self._turn = threading.Lock()
         self._worked_at = 0.0
-        self.is_finished = False
+        self.is_finished = self._is_closed = False
 
     @abstractmethod
     def steps(self) -> Generator[None, None, None]:
@@ -30,6 +30,8 @@ class SteppedPass(ABC):
         """Works for a moment. After an error, the next call starts again."""
         with self._turn:
             deadline = math.inf
+            if self._is_closed:  # Nothing would close it again, and its threads would stay.
+                return
             while not (self.is_finished or has_enough() or self._worked_at > deadline):
                 steps, self._steps = self._steps or self.steps(), None
                 self.is_finished = next(steps, True) is True
@@ -40,4 +42,4 @@ class SteppedPass(ABC):
         with self._turn:
             if self._steps:
                 self._steps.close()
-            self._steps = None
+            self._steps, self._is_closed = None, True

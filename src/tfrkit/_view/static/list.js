@@ -42,8 +42,8 @@ export async function showList(address, show, signal) {
 
 /** While a search goes on, a page comes in parts. */
 async function askMore({ filter, before }, page, signal) {
-  const count = PAGE_RECORDS - page.records.length;
-  const more = await ask("page", { filter, before, start: page.next, count }, signal);
+  const rest = { start: page.next, count: PAGE_RECORDS, held: page.records.length };
+  const more = await ask("page", { filter, before, ...rest }, signal);
   if (!page.records.length) return more;
   const { previous, rank } = page;
   return { ...more, previous, rank, records: [...page.records, ...more.records] };

@@ -11,22 +11,24 @@ import { feature } from "./tree.js";
 // With more pictures than this, the features go below them.
 const MOST_BESIDE = 1;
 
-function toolbar({ filter }, number, { place, size, previous, next, pageStart }) {
-  const back = { href: listLink(number, pageStart), "data-key": "Escape", title: "Escape" };
+function pager({ filter }, { previous, next }) {
   const at = (record) => record !== null && link({ record });
   const noun = filter.length ? "match" : "record";
+  return [
+    arrow("ArrowLeft", `Previous ${noun}`, at(previous)),
+    arrow("ArrowRight", `Next ${noun}`, at(next)),
+  ];
+}
+
+function toolbar({ filter }, number, { place, size, pageStart }, arrows) {
+  const back = { href: listLink(number, pageStart), "data-key": "Escape", title: "Escape" };
   return el(
     "div.toolbar",
     {},
     el("a.button", back, filter.length ? "All matches" : "All records"),
     el("h2", {}, `Record ${grouped(number)}`),
     el("span.faint.place", { title: place }, `${size} · ${place.split("/").at(-1)}`),
-    el(
-      "div.pager",
-      {},
-      arrow("ArrowLeft", `Previous ${noun}`, at(previous)),
-      arrow("ArrowRight", `Next ${noun}`, at(next)),
-    ),
+    arrows,
   );
 }
 
@@ -35,7 +37,9 @@ function still(number, reel) {
 }
 
 export async function showRecord(address, show, signal) {
-  const record = await ask("record", { record: address.record, filter: address.filter }, signal);
+  const asked = { record: address.record, filter: address.filter };
+  const record = await ask("record", { ...asked, folded: "" }, signal);
+  const arrows = el("div.pager", {}, pager(address, record));
   const number = Number(address.record);
   const loose = record.reels.filter((reel) => !reel.inSteps);
   const stills = loose
@@ -45,7 +49,7 @@ export async function showRecord(address, show, signal) {
   const cameras = record.reels.filter((reel) => reel.inSteps);
   const features = record.features.map((node) => feature(number, node));
   show(
-    toolbar(address, number, record),
+    toolbar(address, number, record, arrows),
     record.error && el("p.panel.alert", {}, record.error),
     player(number, cameras, record.tracks, signal),
     ...films.map((reel) => player(number, [reel], [], signal)),
@@ -56,4 +60,9 @@ export async function showRecord(address, show, signal) {
       el("section.panel.features", {}, features.length ? features : notice("It has no features")),
     ),
   );
+  let beside = record;
+  while (beside.searching) {
+    beside = await ask("neighbours", asked, signal);
+    arrows.replaceChildren(...pager(address, beside));
+  }
 }
