@@ -134,6 +134,8 @@ def parts(line):
     name, _, arguments = (
         line.removesuffix(")").rpartition("(") if line[-1] == ")" else (line, "", "")
     )
+    if "*, " not in arguments:
+        arguments = arguments.replace("**", "*, **")
     positional, _, keywords = arguments.partition("*, ")
     return name, positional.strip(", "), set(keywords.split(", ")) - {""}
 

@@ -116,11 +116,9 @@ def test_ranks_do_not_inflate_each_others_part(path, inflated):
 
 
 def test_viewer_reads_a_late_record_from_near_it(path, inflated):
-    import threading
-
     served = needs.module("tfrkit._view.served").ServedDataset([str(path)], Options())
     split = served.split(None)
-    split.totals.count(threading.Event())
+    split.totals.count(must_stop=lambda: False)
     inflated.clear()
     assert next(split.chunks_from(1400)).place(0)[1] == 1400
     assert sum(inflated) <= 3 << 20
