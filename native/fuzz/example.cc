@@ -112,7 +112,10 @@ struct ColumnType {
 
 void CheckArrowRoundTrip(ByteView payload, ParseOptions options, const Contents& contents) {
   std::vector<ColumnSpec> specs;
-  for (const Tally& tally : Attempt(payload, options, Survey).value_or(std::vector<Tally>{})) {
+  const auto tallies = Attempt(payload, options, [](Parser& parser, const Records& records) {
+    return Survey(parser, records, /*gather=*/true);
+  });
+  for (const Tally& tally : tallies.value_or(std::vector<Tally>{})) {
     // Arrow's names end at a NUL.
     if (tally.name.find('\0') != std::string::npos) return;
     ColumnSpec& spec = specs.emplace_back(ColumnSpec{tally.name, tally.is_list});
