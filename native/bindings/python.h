@@ -2,7 +2,9 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
+
+#include <chrono>
+#include <thread>
 
 #include "core/buffer.h"
 
@@ -19,7 +21,7 @@ class ReleasedGil {
       PyEval_RestoreThread(state_);
     } catch (...) {
       // At exit Python ends a daemon thread by unwinding it, which would abort in a destructor.
-      for (;;) pause();
+      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   }
 

@@ -1,6 +1,8 @@
 #include "core/buffer.h"
 
+#if defined(__linux__)
 #include <sys/mman.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -14,7 +16,6 @@ namespace {
 constexpr int kSmallestBits = 15;
 constexpr int kLargestBits = 25;
 constexpr size_t kPoolBytes = 256 << 20;
-constexpr size_t kHugePageBytes = 2 << 20;
 constexpr size_t kSlots = 64;
 
 // Without a lock, so that a fork can never inherit one that is held.
@@ -23,6 +24,18 @@ std::atomic<size_t> pooled_bytes;
 
 bool IsPooled(size_t size) { return size >= (1 << kSmallestBits) && size <= (1 << kLargestBits); }
 int Bits(size_t size) { return 64 - __builtin_clzll(size - 1); }
+
+void* NewBlock(size_t size) {
+#if defined(__linux__)
+  constexpr size_t kHugePageBytes = 2 << 20;
+  if (size >= kHugePageBytes) {
+    void* block = nullptr;
+    if (posix_memalign(&block, kHugePageBytes, size) == 0) madvise(block, size, MADV_HUGEPAGE);
+    return block;
+  }
+#endif
+  return std::malloc(size);
+}
 
 char* Allocate(size_t size) {
   if (IsPooled(size)) {
@@ -34,14 +47,7 @@ char* Allocate(size_t size) {
       }
     }
   }
-  void* block = nullptr;
-  if (size < kHugePageBytes) {
-    block = std::malloc(size);
-  } else if (posix_memalign(&block, kHugePageBytes, size) == 0) {
-#ifdef MADV_HUGEPAGE
-    madvise(block, size, MADV_HUGEPAGE);
-#endif
-  }
+  void* block = NewBlock(size);
   if (block == nullptr) throw std::bad_alloc();
   return static_cast<char*>(block);
 }

@@ -1,20 +1,15 @@
 #include "core/selection.h"
 
-#include <fnmatch.h>
-
-#include <algorithm>
+#include "core/glob.h"
 
 namespace tfrkit {
 
 bool Selection::Matches(ByteView name) const {
-  // fnmatch would stop at a NUL.
-  std::string text(name);
-  std::replace(text.begin(), text.end(), '\0', '\1');
   bool any = false;
   for (size_t i = 0; i < patterns_.size(); ++i) {
     const std::string& pattern = patterns_[i];
     const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
-    if (pattern == name || (is_glob && fnmatch(pattern.c_str(), text.c_str(), FNM_NOESCAPE) == 0)) {
+    if (pattern == name || (is_glob && MatchesGlob(pattern, name))) {
       matched_[i] = any = true;
     }
   }
