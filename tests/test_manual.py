@@ -58,6 +58,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
+def test_pages_that_the_code_names_exist():
+    files = [
+        file
+        for folder in ("src", "native", "scripts", "examples", "benchmarks", "tests")
+        for file in (ROOT / folder).rglob("*")
+        if file.suffix in (".py", ".cc", ".h", ".js", ".html")
+    ]
+    named = {name for file in files for name in re.findall(rb"docs/[\w-]+\.md", file.read_bytes())}
+    assert named
+    assert [name for name in named if not (ROOT / name.decode()).exists()] == []
+
+
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
@@ -67,7 +79,7 @@ def test_readme_lists_every_page():
 def test_command_reference_has_every_flag(name):
     reference = (ROOT / "docs/commands.md").read_text()
     sections = dict(re.findall(r"^## (.*)\n((?:(?!^## ).*\n)*)", reference, re.MULTILINE))
-    told = sections[f"tfr {name}"] + sections["Flags for reading"]
+    told = sections[f"tfr {name}"] + sections["Options for reading"] + sections["Outputs"]
     command = tfr.get_command(None, name)
     flags = [flag for each in command.params for flag in each.opts + each.secondary_opts]
     assert [flag for flag in flags if flag.startswith("-") and flag not in told] == []

@@ -1,6 +1,6 @@
 """An index into a gzip file: places at which inflating can start, about a megabyte apart.
 
-docs/random-access.md has the format.
+docs/formats.md has the format.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Where each episode's features and frames lie, with a checksum for each, and its number of steps.
 
-docs/random-access.md has the format. Only the table of episodes is loaded.
+docs/formats.md has the format. Only the table of episodes is loaded.
 """
 
 from __future__ import annotations
