@@ -1,6 +1,6 @@
 """Fuzzes the parsers that are written in Python. Only tfrkit's own errors may come out of them.
 
-Usage: parsers.py containers|messages|metadata|tables FOLDER [LIBFUZZER FLAGS]
+Usage: parsers.py TARGET FOLDER [LIBFUZZER FLAGS]
 
 Seeds, the inputs found and any that fails are kept in FOLDER/TARGET. The first byte of an input
 says which of the target's parsers gets the rest. Needs atheris and the test packages.
@@ -39,10 +39,16 @@ with atheris.instrument_imports(include=["tfrkit"], enable_loader_override=False
         __import__(f"tfrkit.{module}")
     for module in ("_tables.csv_source", "_tables.json_source", "_tools.convert"):
         __import__(f"tfrkit.{module}")
+    for module in ("_framing.gzip_index", "_lerobot.reading"):
+        __import__(f"tfrkit.{module}")
     for name in TYPES:
         named_type(name, None, Reading())
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+
+from indexes import gzip_index_seeds, step_index_seeds
+from lerobot_meta import lerobot_seeds
+from packed import codec_seeds
 
 from support import messages as wire
 from support import tfds
@@ -215,6 +221,10 @@ TARGETS = {
     "messages": message_seeds,
     "metadata": metadata_seeds,
     "tables": table_seeds,
+    "codecs": codec_seeds,
+    "gzip_index": gzip_index_seeds,
+    "step_index": step_index_seeds,
+    "lerobot": lerobot_seeds,
 }
 
 
@@ -229,7 +239,7 @@ def write_seeds(seeds: Seeds) -> list[Parser]:
 
 def main() -> None:
     if len(sys.argv) < 3 or sys.argv[1] not in TARGETS:
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__}\nTargets: {', '.join(TARGETS)}")
     program, target, folder, *flags = sys.argv
     Path(folder, target).mkdir(parents=True, exist_ok=True)
     os.chdir(Path(folder, target))

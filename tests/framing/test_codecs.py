@@ -1,17 +1,15 @@
 """Each codec, against files that its own library wrote."""
 
-import bz2
 import gzip
 import json
-import lzma
 import random
 import struct
 
-import pyarrow as pa
 import pytest
 
 import tfrkit
 
+from support.codecs import CODECS, hadoop_snappy
 from support.command import tfr
 from support.in_process import tfr as tfr_here
 from support.reading import flipped, skipping, until_error
@@ -19,29 +17,6 @@ from support.records import frame, write_bytes
 
 PAYLOADS = [b"record %d " % number * 9 for number in range(30)]
 WHOLE = frame(*PAYLOADS)
-
-
-def cut(data, size):
-    return [data[start : start + size] for start in range(0, len(data), size)]
-
-
-def snappy(data, size=1000):
-    pieces = (pa.compress(piece, "snappy", asbytes=True) for piece in cut(data, size))
-    return b"".join(struct.pack(">I", len(piece)) + piece for piece in pieces)
-
-
-def hadoop_snappy(data):
-    return b"".join(struct.pack(">I", len(block)) + snappy(block, 700) for block in cut(data, 1000))
-
-
-CODECS = {
-    "gzip": gzip.compress,
-    "zstd": lambda data: pa.compress(data, "zstd", asbytes=True),
-    "bzip2": bz2.compress,
-    "xz": lzma.compress,
-    "snappy": snappy,
-    "hadoop-snappy": hadoop_snappy,
-}
 each_codec = pytest.mark.parametrize("compress", CODECS.values(), ids=CODECS)
 
 
