@@ -5,7 +5,6 @@ are mended can lie, so it must only keep to our errors.
 """
 
 import gzip
-import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,7 +17,8 @@ from tfrkit._framing import gzip_index
 from support import tfds
 from support.examples import example
 from support.in_process import tfr
-from support.records import frame, masked_crc, write_bytes
+from support.index_checksums import mend_gzip_index, mend_step_index
+from support.records import frame, write_bytes
 
 Seeds = Iterator[tuple[Callable[[bytes], None], bytes]]
 
@@ -46,20 +46,6 @@ def read_steps(*, check_crc: bool = True) -> Iterator[object]:
         for number in range(min(len(items), 4)):
             yield tfds.plain(items[number]), tfds.plain(items[-1 - number])
     yield tfds.plain(dataset[1])
-
-
-def mended_gzip_index(data: bytearray) -> None:
-    (places,) = struct.unpack_from("<Q", data, 28)
-    data[40:44] = masked_crc(bytes(data[:40] + data[44 : 44 + 50 * places]))
-
-
-def mended_step_index(data: bytearray) -> None:
-    count, _, named = struct.unpack_from("<QII", data, 20)
-    listings = 40 + named + 36 * count
-    for row in range(40 + named, min(listings, len(data) - 35), 36):
-        start, *_, features = struct.unpack_from("<q4I", data, row + 8)
-        data[row + 32 : row + 36] = masked_crc(bytes(data[listings + start :][: 28 * features]))
-    data[36:40] = masked_crc(bytes(data[:36] + data[40:listings]))
 
 
 def damaged(
@@ -93,7 +79,7 @@ def gzip_index_seeds() -> Seeds:
     assert not tfr("index", "--force", write_bytes(PACKED, packed + deflater.flush() + last)).status
     sound = PACKED_INDEX.read_bytes()
     yield partial(damaged, PACKED_INDEX, read_packed, list(read_packed())), sound
-    yield partial(forged, PACKED_INDEX, read_packed, mended_gzip_index), sound
+    yield partial(forged, PACKED_INDEX, read_packed, mend_gzip_index), sound
 
 
 def step_index_seeds() -> Seeds:
@@ -102,4 +88,4 @@ def step_index_seeds() -> Seeds:
     yield partial(damaged, STEP_INDEX, read_steps, list(read_steps())), sound
     # Without checks, a piece may be any bytes of the shard.
     for read in read_steps, partial(read_steps, check_crc=False):
-        yield partial(forged, STEP_INDEX, read, mended_step_index), sound
+        yield partial(forged, STEP_INDEX, read, mend_step_index), sound

@@ -1,6 +1,7 @@
 import gzip
 import pickle
 import random
+import struct
 import zlib
 
 import pytest
@@ -16,6 +17,7 @@ from tfrkit._storage.inputs import find_inputs
 from support import needs
 from support.examples import example
 from support.in_process import tfr
+from support.index_checksums import mend_gzip_index
 from support.numbered import flip, ids
 from support.records import frame, write_bytes
 
@@ -137,6 +139,43 @@ def test_index_that_does_not_describe_the_file_is_not_used(path, change):
     with pytest.warns(UserWarning, match="stale"), pytest.raises(tfrkit.Error, match="tfr index"):
         tfrkit.open(path).indexed()
     assert "stale" in tfrkit.verify(path).faults[0].cause
+
+
+SECOND_PLACE = 44 + 50
+IMPOSSIBLE = {
+    "more records than could fit": (20, "Q", 2**63),
+    "fewer records than places": (20, "Q", 1),
+    "no places": (28, "Q", 0),
+    "more places than bytes": (28, "Q", 2**40),
+    "no first record": (44, "q", 1),
+    "records out of order": (SECOND_PLACE, "q", 0),
+    "record before its place": (SECOND_PLACE + 8, "q", 5),
+    "record past the end": (SECOND_PLACE + 8, "q", 2**63 - 1),
+    "negative offset": (SECOND_PLACE + 16, "q", -1),
+    "place past the end": (SECOND_PLACE + 24, "q", 2**62),
+    "negative window": (SECOND_PLACE + 32, "q", -1),
+    "too many bits": (SECOND_PLACE + 48, "B", 9),
+}
+
+
+def test_impossible_index_with_a_right_checksum_is_told_as_damaged(path):
+    index = path.with_name(".data.gz.idx")
+    sound = index.read_bytes()
+    for name, (offset, form, value) in IMPOSSIBLE.items():
+        struct.pack_into(f"<{form}", data := bytearray(sound), offset, value)
+        mend_gzip_index(data)
+        index.write_bytes(data)
+        assert "stale: it is damaged" in tfrkit.verify(path).faults[0].cause, name
+
+
+def test_window_larger_than_deflates_is_refused(path):
+    index, window = path.with_name(".data.gz.idx"), zlib.compress(bytes(32769))
+    data = bytearray(index.read_bytes())
+    struct.pack_into("<qI", data, SECOND_PLACE + 32, len(data), len(window))
+    mend_gzip_index(data)
+    index.write_bytes(data + window)
+    with pytest.raises(tfrkit.Error, match="stale: it is damaged"):
+        tfrkit.open(path).indexed()[struct.unpack_from("<q", data, SECOND_PLACE)[0]]
 
 
 def test_member_rewritten_to_the_same_size_is_noticed(tmp_path):

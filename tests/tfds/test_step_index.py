@@ -1,4 +1,5 @@
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from tfrkit._storage.local import LocalFile
 from support import tfds
 from support.examples import example
 from support.in_process import tfr
+from support.index_checksums import mend_step_index
 from support.numbered import flip, index_text
 from support.records import write_records
 from support.tfds import plain, write_tfds
@@ -133,6 +135,43 @@ def test_any_damage_to_the_index_gives_right_values_or_is_told(shard):
             assert "stale" in str(told)
         else:
             assert found == (expected := expected or found)
+
+
+IMPOSSIBLE = {
+    "more records than bytes": ("header", 20, struct.pack("<Q", 2**40)),
+    "names that are not JSON": ("header", 42, b"\n"),
+    "names that are not UTF-8": ("header", 42, b"\xb8"),
+    "half a character": ("header", 42, rb"\ud800"),
+    "negative offset": ("table", 0, struct.pack("<q", -(2**62))),
+    "negative listing": ("table", 8, struct.pack("<q", -(2**62))),
+    "record of no size": ("table", 16, bytes(4)),
+    "more features than bytes": ("table", 28, struct.pack("<I", 2**30)),
+    "no such name": ("listing", 0, b"\x63"),
+    "no such kind": ("listing", 4, b"\x63"),
+    "more frames than bytes": ("listing", 24, struct.pack("<I", 2**24)),
+}
+
+
+@pytest.mark.parametrize(("part", "offset", "new"), IMPOSSIBLE.values(), ids=IMPOSSIBLE)
+def test_impossible_index_with_right_checksums_is_told_as_damaged(shard, part, offset, new):
+    index = shard.with_name(f".{shard.name}.steps.idx")
+    data = bytearray(index.read_bytes())
+    table = 40 + struct.unpack_from("<I", data, 32)[0]
+    offset += {"header": 0, "table": table, "listing": table + 36 * len(ROWS)}[part]
+    data[offset : offset + len(new)] = new
+    mend_step_index(data)
+    index.write_bytes(data)
+    with pytest.raises((UserWarning, tfrkit.Error), match="stale: it is damaged"):
+        tfrkit.tfds.open(shard.parent).steps()[0]
+
+
+def test_unchecked_piece_that_cannot_be_decoded_names_its_record(tmp_path):
+    declared = {"steps": tfds.dataset({"a": tfds.tensor("int64")})}
+    (shard,) = write_tfds(tmp_path, declared, [{"steps/a": [1, 2, 3]}]).glob("*.tfrecord-*")
+    assert tfr("index", tmp_path).status == 0
+    flip(shard, shard.read_bytes().index(b"\1\2\3") + 2)
+    with pytest.raises(tfrkit.Error, match=f"{shard.name}: record 0"):
+        tfrkit.tfds.open(tmp_path, check_crc=False).steps()[0]
 
 
 def test_record_whose_values_are_in_several_pieces_is_read_whole(tmp_path):

@@ -8,8 +8,8 @@ from __future__ import annotations
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,8 @@ import numpy as np
 from tfrkit._errors import DataError, Fault
 from tfrkit._framing.codecs.gzip_entry import GzipEntry
 from tfrkit._framing.extent import Bounds
-from tfrkit._framing.index_files import STALE_ADVICE, StaleError, warn_stale
+from tfrkit._framing.frame import FRAMING_BYTES
+from tfrkit._framing.index_files import DAMAGED, STALE_ADVICE, StaleError, warn_stale
 from tfrkit._framing.parts import Framing, Meter, Part
 from tfrkit._framing.reading import read_part
 from tfrkit._native import Chunk, masked_crc
@@ -44,6 +45,8 @@ _PLACE = np.dtype(
 )
 _SPACING = 1 << 20
 _PROBE_BYTES = 256
+# Deflate's own limits.
+_WINDOW_BYTES, _HIGHEST_RATIO = 32 << 10, 1032
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,13 @@ class GzipIndex:
         if version != _VERSION:
             raise StaleError("it was written by a later version of tfrkit")
         table = index.read_range(_HEADER.size, places * _PLACE.itemsize)
-        if masked_crc(header[:-4] + table) != checksum:
-            raise StaleError("it is damaged")
+        if (len(table), masked_crc(header[:-4] + table)) != (places * _PLACE.itemsize, checksum):
+            raise StaleError(DAMAGED)
         if (size, end_probe) != (file.size, _probe(file, size - _PROBE_BYTES)):
             raise StaleError("the file has another size, or ends in other bytes")
-        return cls(file, index, np.frombuffer(table, _PLACE), count, check_crc)
+        if not _are_possible(found := np.frombuffer(table, _PLACE), count, size):
+            raise StaleError(DAMAGED)
+        return cls(file, index, found, count, check_crc)
 
     def __len__(self) -> int:
         return self.count
@@ -116,12 +121,33 @@ class GzipIndex:
         ].item()
         if not record:
             return Part(shard)
-        try:
-            window = zlib.decompress(self.index.read_range(start, size))
-        except zlib.error:
-            raise StaleError("it is damaged") from None
+        window = _window(self.index.read_range(start, size))
         entry = GzipEntry(stored, offset, bits, lead, window)
-        return replace(Part(shard, record_offset, None, record), entry=entry)
+        return Part(shard, record_offset, None, record, entry)
+
+
+def _are_possible(places: NDArray[Any], count: int, size: int) -> bool:
+    """Whether a gzip file of that size could have these places and that many records."""
+    records, inflated = places["record"], size * _HIGHEST_RATIO
+    return bool(
+        records[:1].tolist() == [0]
+        and all(places[name].min() >= 0 for name in _NUMBERS)
+        and (np.diff(records) > 0).all()
+        and records[-1] < max(count, 1) <= inflated // FRAMING_BYTES
+        and (places["offset"] <= places["record_offset"]).all()
+        and places["record_offset"].max() <= inflated
+        and places["stored_offset"].max() <= size
+        and places["bits"].max() < 8
+    )
+
+
+def _window(packed: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    with suppress(zlib.error):
+        window = inflater.decompress(packed, _WINDOW_BYTES + 1)
+        if inflater.eof and len(window) <= _WINDOW_BYTES:
+            return window
+    raise StaleError(DAMAGED)
 
 
 def gzip_index(file: File, offsets: Bounds) -> Iterator[bytes]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tfrkit._storage.inputs import Shard
 
 STALE_ADVICE = "Run `tfr index --force`, and open the dataset again."
+DAMAGED = "it is damaged"
 
 
 class StaleError(Exception):

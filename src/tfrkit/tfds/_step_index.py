@@ -18,11 +18,12 @@ from numpy.typing import NDArray
 from tfrkit._errors import DataError
 from tfrkit._framing.extent import Extent
 from tfrkit._framing.frame import FOOTER_BYTES, FRAMING_BYTES, HEADER_BYTES
-from tfrkit._framing.index_files import STALE_ADVICE, StaleError
+from tfrkit._framing.index_files import DAMAGED, STALE_ADVICE, StaleError
 from tfrkit._framing.origin import Origin
 from tfrkit._native import Chunk, masked_crc
 from tfrkit._storage.base import File
 from tfrkit._storage.local import LocalFile
+from tfrkit._tfds_info.features import MALFORMED
 
 if TYPE_CHECKING:
     from tfrkit.tfds._declared import Declared
@@ -38,6 +39,7 @@ _EPISODE = np.dtype(
 )
 # Its name's number, its kind, a piece, and its frames' place after the listing and their number.
 _FEATURE = struct.Struct("<7I")
+_LAST_KIND = 3
 _PIECE = struct.Struct("<3I")
 # In place of a number of features, where the record can only be read whole.
 _WHOLE = 0xFFFFFFFF
@@ -97,10 +99,10 @@ class StepIndex:
         )
         if (version, signature) != (_VERSION, _SIGNATURE):
             raise StaleError("it is no step index, or one of a later version of tfrkit")
-        tables = self._read(_HEADER.size, named + count * _EPISODE.itemsize)
-        if masked_crc(header[:-4] + tables) != checksum:
-            raise StaleError("it is damaged")
-        self._names: list[str] = json.loads(tables[:named])
+        tables = self._read(_HEADER.size, size := named + count * _EPISODE.itemsize)
+        if (len(tables), masked_crc(header[:-4] + tables)) != (size, checksum):
+            raise StaleError(DAMAGED)
+        self._names = _names_in(tables[:named])
         self._listings = _HEADER.size + len(tables)
         self.episodes = np.frombuffer(tables, _EPISODE, offset=named)
 
@@ -110,7 +112,11 @@ class StepIndex:
             raise StaleError(f"it is of {self._size:,} bytes, and the file has {self.file.size:,}")
         if self._declared != _digest(declared):
             raise StaleError("features.json declares other steps")
-        count = len(self.episodes)
+        count, sizes = len(self.episodes), self.episodes["size"]
+        bounds = np.append(self.episodes["offset"], self._size)
+        is_possible = (sizes >= FRAMING_BYTES) & (self.episodes["listing"] >= 0)
+        if bounds[0] or (np.diff(bounds) != sizes).any() or not is_possible.all():
+            raise StaleError(DAMAGED)
         probes = _LOCAL_PROBES if isinstance(self.file, LocalFile) else _REMOTE_PROBES
         for row in np.linspace(0, count - 1, count if fully else min(probes, count)).round():
             self._check_footer(int(row))
@@ -128,19 +134,21 @@ class StepIndex:
 
     def stored_row(self, row: int, wanted: Callable[[str], bool]) -> StoredRow | None:
         """None if the record must be read whole."""
-        offset, start, _, _, _, count, checksum = self.episodes[row].item()
+        offset, start, size, _, _, count, checksum = self.episodes[row].item()
         if count == _WHOLE or not self.is_plain:
             return None
         start += self._listings
         listing, stored = self._read(start, count * _FEATURE.size), StoredRow(self, row, offset)
         try:
-            if masked_crc(listing) != checksum:
-                raise StaleError("it is damaged")
+            if (len(listing), masked_crc(listing)) != (count * _FEATURE.size, checksum):
+                raise StaleError(DAMAGED)
             if isinstance(self.file, LocalFile):
                 self._check_footer(row)
         except StaleError as stale:
             raise self.error(row, stale) from None
         for number, kind, *piece, frames, frame_count in _FEATURE.iter_unpack(listing):
+            if number >= len(self._names) or kind > _LAST_KIND or frame_count > size:
+                raise self.error(row, StaleError(DAMAGED))
             if wanted(name := self._names[number]):
                 stored.add(name, kind, piece, start + len(listing) + frames, frame_count)
         return stored
@@ -231,6 +239,13 @@ class StoredRow:
         if self._index.check_crc and masked_crc(data) != checksum:
             raise self._index.error(self._row, StaleError("a piece has another checksum"))
         return data
+
+
+def _names_in(text: bytes) -> list[str]:
+    try:
+        return [name.encode().decode() for name in json.loads(text)]
+    except MALFORMED:
+        raise StaleError(DAMAGED) from None
 
 
 def _field(number: int, data: bytes) -> bytes:

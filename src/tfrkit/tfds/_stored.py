@@ -16,7 +16,7 @@ from tfrkit._dataset.numbering import Stretch, in_runs, threads_for
 from tfrkit._errors import Fault
 from tfrkit._framing.index_files import StaleError, index_files, warn_stale
 from tfrkit._framing.parts import Framing, Part
-from tfrkit._native import Chunk, Decoder
+from tfrkit._native import BadRecord, Chunk, Decoder
 from tfrkit._threads import ordered_map
 from tfrkit.tfds._encoded import Home
 from tfrkit.tfds._step_index import SUFFIX, Outline, StepIndex, StepIndexWriter
@@ -62,7 +62,10 @@ class StoredSplit:
         if (stored := index.stored_row(row, restorer.reads)) is None:
             return next(self.whole([number], restorer))
         payload = stored.payload()
-        (small,) = restorer.rows(Chunk([payload]))
+        try:
+            (small,) = restorer.rows(Chunk([payload]))
+        except BadRecord:  # The whole record tells where and why, if it is at fault.
+            return next(self.whole([number], restorer))
         home = Home(index.file.path, index.first + row, stored.offset, stored.values)
         frames = sum(map(len, stored.frames.values()))
         return restorer.episode(small | stored.frames, home, 4 * len(payload) + 50 * frames)
