@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
+import os
 import re
 from dataclasses import dataclass
 from types import ModuleType
@@ -24,6 +26,12 @@ def printable(text: str) -> str:
     """Text from the data, with whatever a terminal would obey written as an escape."""
     unsafe = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
     return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
+
+
+def is_broken_pipe(error: OSError) -> bool:
+    """Windows calls a write to a pipe that has no reader an invalid argument."""
+    is_invalid_write = error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (os.name == "nt" and is_invalid_write)
 
 
 class Error(Exception):

@@ -18,9 +18,10 @@ def main() -> None:
 
 def _run() -> None:
     from tfrkit._cli.shortcut import plain_line
-    from tfrkit._cli.terminal import reopen_closed_streams
+    from tfrkit._cli.terminal import reopen_closed_streams, write_utf8
 
     reopen_closed_streams()
+    write_utf8()
     if line := plain_line(sys.argv[1:]):
         from tfrkit._cli.record_lines import print_records
         from tfrkit._cli.status import status_of
@@ -31,4 +32,5 @@ def _run() -> None:
         sys.exit(status_of(lambda: print_records(line.paths, Options(), printing, 0, line.number)))
     from tfrkit._cli.group import tfr
 
-    tfr(prog_name="tfr")
+    # Inputs expand their own globs. On Windows click would also turn `--select "*"` into files.
+    tfr(prog_name="tfr", windows_expand_args=False)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfrkit._cli.terminal import printable, silence
+from tfrkit._errors import is_broken_pipe
 
 
 def print_report(report: Any, lines: Iterable[str], *, as_json: bool, out: str = "") -> None:
@@ -18,5 +19,7 @@ def print_report(report: Any, lines: Iterable[str], *, as_json: bool, out: str =
         for line in [json.dumps(dataclasses.asdict(report))] if as_json else lines:
             print(printable(line).replace("\n", "\\n"), file=stream)
         stream.flush()
-    except BrokenPipeError:  # The job is done, and its exit status must still tell its verdict.
-        silence(stream)
+    except OSError as error:
+        if not is_broken_pipe(error):
+            raise
+        silence(stream)  # The job is done, and its exit status must still tell its verdict.

@@ -1,4 +1,4 @@
-"""Lets `kill`, a scheduler and a closed terminal end a command as Ctrl-C does."""
+"""Lets `kill`, a scheduler, a closed terminal and Ctrl-Break end a command as Ctrl-C does."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _SECONDS_TO_CLEAN = 5
 
 @contextmanager
 def ending_cleanly() -> Iterator[None]:
-    """Turns SIGTERM and SIGHUP into KeyboardInterrupt, and then exits with 128 + the signal."""
+    """Turns those signals into KeyboardInterrupt, and then exits with 128 + the signal."""
     received, at = 0, 0.0
 
     def interrupt(number: int, frame: object) -> None:
@@ -23,7 +23,7 @@ def ending_cleanly() -> Iterator[None]:
             received, at = number, time.monotonic()
             raise KeyboardInterrupt
 
-    known = filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None)))
+    known = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
     # Under nohup, SIGHUP stays ignored.
     numbers = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
     for number in numbers:

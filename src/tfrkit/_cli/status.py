@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from tfrkit._cli.terminal import Messages, say, silence
-from tfrkit._errors import Error, MissingExtraError, StorageError, UsageError
+from tfrkit._errors import Error, MissingExtraError, StorageError, UsageError, is_broken_pipe
 
 DONE, BAD_DATA, WRONG_USAGE, DAMAGE_SKIPPED, CANNOT_ACCESS, INTERRUPTED = 0, 1, 2, 3, 4, 130
 _STATUSES = {UsageError: WRONG_USAGE, MissingExtraError: WRONG_USAGE, StorageError: CANNOT_ACCESS}
@@ -21,12 +21,11 @@ def status_of(command: Callable[[], object]) -> int:
             say(str(error))
             statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
             return next(statuses, BAD_DATA)
-        except BrokenPipeError:
-            silence(sys.stdout)
         except OSError as error:
             silence(sys.stdout)
-            say(f"{error.filename or 'standard output'}: {error.strerror or error}.")
-            return CANNOT_ACCESS
+            if not is_broken_pipe(error):
+                say(f"{error.filename or 'standard output'}: {error.strerror or error}.")
+                return CANNOT_ACCESS
         except ImportError as error:  # Such as pyarrow 26's, beside NumPy 1.
             say(f"a library that this needs cannot be imported: {error}")
             return WRONG_USAGE

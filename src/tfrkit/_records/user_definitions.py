@@ -101,7 +101,10 @@ def _compile(path: Path) -> Sequence[FileDescriptorProto]:
     import_extra("grpc_tools", "proto")
     folder = path.absolute().parent.resolve()
     # Relative, because protoc gives `:` and `=` in a search path meanings of their own.
-    roots = [os.path.relpath(root, folder) for root in (folder, *folder.parents, Path.cwd())]
+    roots = [
+        os.path.relpath(root, folder) if root.drive == folder.drive else root
+        for root in (folder, *folder.parents, Path.cwd())
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "compiled")
         protoc = [sys.executable, "-c", _RUN_PROTOC, "--include_imports"]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
+from tfrkit._storage.base import slashed
+
 
 def working_directory() -> str:
     """Empty if it has been removed, when absolute paths must still work."""
@@ -30,6 +32,6 @@ def anchored(path: str | os.PathLike[str]) -> str | os.PathLike[str]:
     """For a path that is opened later. It reads as it was given until the directory changes."""
     if isinstance(path, _Anchored):
         return path
-    given = os.fsdecode(path)
+    given = slashed(path)
     is_fixed = given in ("", "-") or os.path.isabs(given) or given[:2] == "~/" or ":/" in given
     return path if is_fixed else _Anchored(given, working_directory())

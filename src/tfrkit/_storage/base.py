@@ -2,18 +2,20 @@
 
 A location is a local path or a URL. Passwords and signatures stay inside the store, so any
 location may be shown. A local file's `location` is absolute, and its `path` is as it was given.
+On Windows too, the parts of both are joined by `/`.
 """
 
 from __future__ import annotations
 
 import io
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from tfrkit._errors import Error, StorageError
+from tfrkit._errors import Error, StorageError, UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -53,7 +55,20 @@ def naming(path: str) -> Iterator[None]:
         raise storage_error(path, error) from error
 
 
+def slashed(path: str | os.PathLike[str]) -> str:
+    """A path or URL as text, with `/` for each of Windows' separators."""
+    text = os.fsdecode(path)
+    return text if _is_url(text) else text.replace(os.path.sep, "/")
+
+
+def _is_url(text: str) -> bool:
+    return text.find("://") > 1  # One letter is a drive.
+
+
 def join(folder: str, name: str) -> str:
+    # A name may come from a dataset, and must not lead out of its folder.
+    if os.path.sep == "\\" and "\\" in name and not _is_url(folder):
+        raise UsageError(f"{folder}: on Windows, no file can be named {name}.")
     return folder + name if not folder or folder.endswith("/") else f"{folder}/{name}"
 
 

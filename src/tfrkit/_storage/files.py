@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from tfrkit._storage.base import File, StorageOptions, Store
+from tfrkit._storage.base import File, StorageOptions, Store, slashed
 from tfrkit._storage.local import LocalFile, LocalSink, LocalStore
 from tfrkit._storage.scratch import ScratchFile
 
@@ -16,16 +16,22 @@ def locate(
     path: str | os.PathLike[str], storage_options: StorageOptions = None
 ) -> tuple[Store, str]:
     """The store that holds `path`, and the location that the store knows it by."""
-    location = os.fsdecode(path)
+    location = slashed(path)
     # Hadoop prints a URL that has no host with one slash.
     location = re.sub(r"^(file|hdfs|viewfs):/(?!/)", r"\1:///", location)
     if location.startswith("file://"):
-        return LocalStore(), re.sub(r"^file://(localhost(?=/))?", "", location)
+        location = slashed(re.sub(r"^file://(localhost(?=/))?", "", location))
+        has_drive = os.path.splitdrive(location[1:])[0].endswith(":")
+        return LocalStore(), location[1:] if has_drive else location
     if re.match(r"[A-Za-z][\w+.-]+://", location):
         from tfrkit._storage.remote.store import remote_store
 
         return remote_store(location, storage_options)
-    return LocalStore(), os.path.expanduser(location) if location.startswith("~/") else location
+    if location.startswith("~/"):
+        location = os.path.expanduser(location)
+    elif os.path.splitdrive(location)[0].endswith(":") and not os.path.isabs(location):
+        location = os.path.abspath(location)  # `D:name` starts from that drive's own directory.
+    return LocalStore(), slashed(location)
 
 
 def locate_file(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import warnings
 from collections.abc import Hashable, Iterator
@@ -69,7 +70,8 @@ def starts_with_record(file: File) -> bool:
 
 def glob(store: Store, pattern: str) -> list[File | Folder]:
     """What a pattern matches. `**` stands for any number of folders."""
-    root = match[0] if (match := re.match(r"[^/]+://[^/]*/|/+", pattern)) else ""
+    drive = re.escape(os.path.splitdrive(pattern)[0])
+    root = match[0] if (match := re.match(rf"{drive}/+|[^/]+://[^/]*/", pattern)) else ""
     parts = [part for part in pattern.removeprefix(root).split("/") if part]
     found = {entry.path: entry for entry in _match(store, root, parts, frozenset())}
     folders = {join(entry.path, "") for entry in found.values() if isinstance(entry, Folder)}

@@ -7,8 +7,9 @@ import errno
 import io
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from tfrkit._storage.anchoring import working_directory
 from tfrkit._storage.base import (
@@ -19,6 +20,7 @@ from tfrkit._storage.base import (
     Stream,
     join,
     naming,
+    slashed,
     split_name,
     storage_error,
 )
@@ -27,21 +29,26 @@ from tfrkit._storage.durability import sync
 from tfrkit._storage.pipes import Pipe, identity_of
 from tfrkit._storage.scratch import ScratchFile as ScratchFile  # Old pickles look for it here.
 
+_BINARY = getattr(os, "O_BINARY", 0)
 _END_BYTES = 1024
 _CHANGED = "the file has changed since the dataset was opened. Open it again"
 
 
-class _PositionedStream(Stream):
-    """Keeps its own position, since the descriptor's is shared with any process forked from us."""
+class _LocalStream(Stream):
+    """After a fork it opens the file again, since the two processes would share one position."""
 
-    def __init__(self, handle: io.FileIO, path: str, position: int) -> None:
-        self._handle, self._path, self._position = handle, path, position
+    def __init__(self, file: LocalFile, position: int) -> None:
+        self._file, self._position = file, position
+        self._handle, self._process = file.handle_at(position), os.getpid()
 
     def readinto(self, buffer: memoryview) -> int:
+        if os.getpid() != self._process:
+            self._handle.close()
+            self._handle, self._process = self._file.handle_at(self._position), os.getpid()
         try:
-            count = os.preadv(self._handle.fileno(), [buffer], self._position)
+            count = self._handle.readinto(buffer)
         except OSError as error:
-            raise storage_error(self._path, error) from error
+            raise storage_error(self._file.path, error) from error
         self._position += count
         return count
 
@@ -59,25 +66,29 @@ class LocalFile(File):
 
     @classmethod
     def found(cls, location: str, path: str, status: os.stat_result) -> LocalFile:
-        file = cls(location, path, status.st_size, identity_of(status))
+        file = cls(location, path, status.st_size, identity_of(status, location))
         file._found, file.version = status, (status.st_mtime_ns, status.st_size)
         return file
 
     def open(self, offset: int = 0) -> Stream:
+        return _LocalStream(self, offset)
+
+    def handle_at(self, offset: int) -> io.FileIO:
         with naming(self.path):
             handle = io.FileIO(self.location)
             try:
                 descriptor = handle.fileno()
                 if not self._is_as_found(descriptor, os.fstat(descriptor)) and offset:
                     raise OSError(_CHANGED)
+                handle.seek(offset)
             except BaseException:
                 handle.close()
                 raise
-        return _PositionedStream(handle, self.path, offset)
+        return handle
 
     def read_range(self, offset: int, length: int) -> bytes:
         try:
-            descriptor = os.open(self.location, os.O_RDONLY)
+            descriptor = os.open(self.location, os.O_RDONLY | _BINARY)
             try:
                 status = os.fstat(descriptor)
                 if not self._is_as_found(descriptor, status):
@@ -119,7 +130,9 @@ def _checksum_of_ends(descriptor: int, size: int) -> int:
 
 def _read_between(descriptor: int, offset: int, end: int) -> bytes:
     parts = []
-    while offset < end and (part := os.pread(descriptor, min(end - offset, 1 << 30), offset)):
+    if offset < end:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+    while offset < end and (part := os.read(descriptor, min(end - offset, 1 << 30))):
         parts.append(part)
         offset += len(part)
     return b"".join(parts)
@@ -137,7 +150,7 @@ class LocalSink(Sink):
     def _append(self, data: memoryview) -> None:
         with naming(self._path):
             # Without O_CREAT: a file that someone has removed must not start again half way.
-            descriptor = os.open(self._location, os.O_WRONLY | os.O_APPEND)
+            descriptor = os.open(self._location, os.O_WRONLY | os.O_APPEND | _BINARY)
             try:
                 while data:
                     data = data[os.write(descriptor, data) :]
@@ -151,14 +164,36 @@ def _find(location: str, path: str) -> File | Folder | None:
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     except OSError as error:
-        if error.errno == errno.ENAMETOOLONG:
+        if error.errno in (errno.ENAMETOOLONG, errno.EINVAL):  # The latter is a glob on Windows.
             return None
         raise storage_error(path, error) from error
     if stat.S_ISDIR(status.st_mode):
-        return Folder(path, split_name(path.rstrip("/"))[1], identity_of(status))
+        return Folder(path, split_name(path.rstrip("/"))[1], identity_of(status, location))
     if stat.S_ISREG(status.st_mode):
         return LocalFile.found(location, path, status)
-    return Pipe(location, path, identity_of(status))
+    return Pipe(location, path, identity_of(status, location))
+
+
+def standard_output() -> File | None:
+    """The file at which the shell has pointed it, if any."""
+    with suppress(OSError):
+        if stat.S_ISREG((status := os.fstat(1)).st_mode):
+            return LocalFile.found("-", "<stdout>", status)
+    return None
+
+
+def _displacing(location: str, action: Callable[[str], None]) -> None:
+    """Removes or replaces a file. Windows refuses while it is read-only, or open."""
+    try:
+        action(location)
+    except PermissionError as error:
+        if os.name != "nt" or not os.path.isfile(location):
+            raise
+        if os.access(location, os.W_OK):
+            cause = "it is open in some program, or is not yours to change"
+            raise PermissionError(error.errno, cause) from error
+        os.chmod(location, stat.S_IWRITE)
+        action(location)
 
 
 class LocalStore(Store):
@@ -171,7 +206,7 @@ class LocalStore(Store):
 
     def _absolute(self, location: str) -> str:
         """`abspath` would misread `link/..`."""
-        return os.path.join(self._directory, location) or "."
+        return slashed(os.path.join(self._directory, location)) or "."
 
     def find(self, location: str) -> File | Folder | None:
         return _find(self._absolute(location), location)
@@ -195,11 +230,14 @@ class LocalStore(Store):
     def rename(self, source: str, target: str) -> None:
         with naming(target):
             try:
-                os.replace(self._absolute(source), self._absolute(target))
+                self._replace(source, target)
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise
                 self._move_to_other_disk(source, target)
+
+    def _replace(self, source: str, target: str) -> None:
+        _displacing(self._absolute(target), partial(os.replace, self._absolute(source)))
 
     def _move_to_other_disk(self, source: str, target: str) -> None:
         import shutil
@@ -211,14 +249,14 @@ class LocalStore(Store):
             shutil.copyfile(self._absolute(source), self._absolute(beside))
             self.inherit(beside, source)
             self.sync([beside])
-            os.replace(self._absolute(beside), self._absolute(target))
+            self._replace(beside, target)
         finally:
             self.remove(beside)
         self.remove(source)
 
     def remove(self, location: str) -> None:
         with naming(location), suppress(FileNotFoundError):
-            os.remove(self._absolute(location))
+            _displacing(self._absolute(location), os.remove)
 
     def make_folder(self, folder: str) -> None:
         with naming(folder):
@@ -237,7 +275,7 @@ class LocalStore(Store):
         link = self._absolute(location)
         # A device must never be renamed over.
         if os.path.islink(link) and not isinstance(self.find(location), Pipe):
-            return os.path.realpath(link)
+            return slashed(os.path.realpath(link))
         return location
 
     def inherit(self, location: str, old: str, *, writable: bool = False) -> None:

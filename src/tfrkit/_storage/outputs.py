@@ -19,6 +19,7 @@ from tfrkit._storage.commit import (
     temporary_name,
 )
 from tfrkit._storage.files import locate
+from tfrkit._storage.local import standard_output
 from tfrkit._storage.names import ShardSet, parse_shard_set
 from tfrkit._storage.pipes import PipeSink
 
@@ -114,7 +115,7 @@ class Output(_Transaction):
         self._folder, self._name = split_name(self.path)
         if not self._name:
             raise UsageError(f"{self.path} is a folder: give a file's name.")
-        found = self.store.find("/dev/stdout" if self.path == "-" else self.path)
+        found = standard_output() if self.path == "-" else self.store.find(self.path)
         # A descriptor is written in place, even where the shell has pointed it at a file.
         is_descriptor = self.path in ("-", "/dev/stdout") or self.path.startswith("/dev/fd/")
         self.is_pipe = is_descriptor or (isinstance(found, File) and found.is_pipe)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 
-from tfrkit._errors import UsageError
+from tfrkit._errors import UsageError, is_broken_pipe
 from tfrkit._storage.base import (
     File,
     Sink,
@@ -18,8 +18,9 @@ from tfrkit._storage.base import (
 )
 
 
-def identity_of(status: os.stat_result) -> Hashable:
-    return status.st_dev, status.st_ino
+def identity_of(status: os.stat_result, location: str) -> Hashable:
+    """Windows numbers no pipes, nor the files of some network drives."""
+    return status.st_dev, status.st_ino or location
 
 
 class _PipeStream(Stream):
@@ -106,7 +107,7 @@ class Pipe(File):
 
 def standard_input() -> Pipe:
     with naming("<stdin>"):
-        return Pipe("-", "<stdin>", identity_of(os.fstat(0)))
+        return Pipe("-", "<stdin>", identity_of(os.fstat(0), "-"))
 
 
 class PipeSink(Sink):
@@ -127,9 +128,9 @@ class PipeSink(Sink):
             while data:
                 data = data[self._handle.write(data) :]
             self._handle.flush()
-        except BrokenPipeError:
-            raise  # The reader has had enough, which is no failure.
         except OSError as error:
+            if is_broken_pipe(error):  # The reader has had enough, which is no failure.
+                raise BrokenPipeError(*error.args) from None
             raise storage_error(self._path, error) from error
 
     def _finish(self) -> None:

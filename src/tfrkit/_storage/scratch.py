@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from tfrkit._storage.base import naming
+from tfrkit._storage.base import naming, slashed
 
 if TYPE_CHECKING:
     from multiprocessing.process import BaseProcess
@@ -32,8 +32,9 @@ class ScratchFile:
 
         _remove_unread()
         with naming("temporary file"):
-            descriptor, self.location = tempfile.mkstemp(prefix="tfrkit-")
+            descriptor, location = tempfile.mkstemp(prefix="tfrkit-")
         os.close(descriptor)
+        self.location = slashed(location)
         _held.add(self.location)
         # Unlike atexit, this runs after workers are joined, and also when a worker itself ends.
         # It does nothing in any process but this one.

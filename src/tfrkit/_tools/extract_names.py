@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
 from collections import Counter
 
 _MOST_BYTES = 120
+_WINDOWS_DEVICE = r"(?i)\A(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|\Z))"
 
 
 class Names:
@@ -33,6 +35,8 @@ def _harmless(text: str) -> str:
     """Never hidden, never a path, and never longer than file systems allow."""
     plain = re.sub(r"[^\w .+-]", _mark_or_blank, text[:_MOST_BYTES])
     short = plain.encode()[:_MOST_BYTES].decode(errors="ignore")
+    if os.name == "nt":
+        short = re.sub(_WINDOWS_DEVICE, r"\1_", short)
     return re.sub(r"\A[ .]|[ .]\Z", "_", short) or "_"
 
 

@@ -20,7 +20,7 @@ from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Part
 from tfrkit._native import Chunk
 from tfrkit._progress import track
-from tfrkit._storage.base import File, Store, join, split_name
+from tfrkit._storage.base import File, Store, join, slashed, split_name
 from tfrkit._storage.commit import check_replaceable, install, temporary_name
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import Shard
@@ -123,7 +123,7 @@ def _stems(shards: Sequence[Shard], folder: IndexDir) -> list[str]:
                 f"{count} files are named {name}, so their indexes cannot share a folder."
                 " Give the folder that holds them all, or leave out -o."
             )
-    return [join(os.fsdecode(folder), name) for name in names]
+    return [join(slashed(folder), name) for name in names]
 
 
 def _write(store: Store, location: str, blocks: Iterable[bytes]) -> None:

@@ -16,7 +16,7 @@ from tfrkit._framing.origin import Origin
 from tfrkit._framing.output_names import choose_compression
 from tfrkit._framing.shards import RecordFiles
 from tfrkit._framing.sink import RecordSink
-from tfrkit._storage.base import Folder, StorageOptions, split_name, storage_error
+from tfrkit._storage.base import Folder, StorageOptions, slashed, split_name, storage_error
 from tfrkit._storage.files import locate
 from tfrkit._storage.inputs import Paths, Shard, listed
 from tfrkit._storage.made import MadeFile
@@ -88,12 +88,12 @@ def repair(
 
 
 def _names_a_stream(out: _Path) -> bool:
-    name = os.fsdecode(out)
+    name = slashed(out)
     return name == "-" or parse_shard_set(split_name(name)[1]) is not None
 
 
 def _needs_folder(given: Sequence[_Path], out: _Path, reader: Reader) -> bool:
-    name = os.fsdecode(out)
+    name = slashed(out)
     if name.endswith("/") or reader.inputs.tfds:
         return True
     if any(_is_folder(path, reader.options.storage_options) for path in (out, *given)):

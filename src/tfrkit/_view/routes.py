@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import mimetypes
 import re
 from collections.abc import Callable
 from itertools import zip_longest
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from tfrkit._view.search import Search
 
 _STATIC = Path(__file__).with_name("static")
+# Windows' registry may call scripts plain text, which a browser does not run.
+mimetypes.add_type("text/javascript", ".js")
 _MOST_RECORDS = 100
 _MOST_CLAUSES = 20
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")

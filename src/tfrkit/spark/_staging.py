@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from tfrkit._errors import StorageError
 from tfrkit._framing.shards import StartFile
-from tfrkit._storage.base import Sink, Store, join, storage_error
+from tfrkit._storage.base import Sink, Store, join, slashed, storage_error
 from tfrkit._storage.commit import temporary_name
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Staging:
     ) -> None:
         self.store, self._shown = store, shown
         # An executor has a working directory of its own.
-        self.folder = hidden(near if store.is_remote else os.path.join(os.getcwd(), near))
+        self.folder = hidden(near if store.is_remote else slashed(os.path.join(os.getcwd(), near)))
         store.make_folder(self.folder)
 
     def check_shared(self) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfrkit._errors import UsageError
 from tfrkit._framing.shards import RecordFiles, SizeLimited
+from tfrkit._storage.base import slashed
 from tfrkit._storage.made import MadeFolder, dataset_name
 from tfrkit._storage.tfds_folder import as_tfds_folder
 from tfrkit._tfds_info.features import FEATURES_NAME
@@ -67,7 +68,7 @@ def _name_and_version(request: Request, reader: Reader) -> tuple[str, str]:
     beside = as_tfds_folder(store, folder, store.list(folder))
     known = [beside.info] if beside and beside.info.splits.keys() - {*request.splits} else []
     known += [each.info for each in reader.inputs.folders if not isinstance(each, MadeFolder)]
-    path = (folder if store.is_remote else os.path.abspath(folder)).rstrip("/")
+    path = (folder if store.is_remote else slashed(os.path.abspath(folder))).rstrip("/")
     above, _, last = path.rpartition("/")
     # TFDS keeps a dataset in NAME/VERSION, and finds it only if the versions agree.
     versions = (last, *(info.version for info in known), "1.0.0")
