@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support import posix
 from support.caps import needs_caps, run_capped
 from support.command import TFR, hear_ctrl_c
 from support.examples import example
@@ -151,6 +152,7 @@ def test_ten_thousand_shards_need_few_handles(reader, many_shards):
     assert_reads(reader, many_shards, 10_000)
 
 
+@posix.signals
 @pytest.mark.parametrize("reader", ["cat", "count", "schema", "stats", "verify"])
 def test_ctrl_c_ends_a_wait_for_input(reader):
     pipe = subprocess.PIPE

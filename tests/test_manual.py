@@ -12,7 +12,7 @@ import pytest
 import tfrkit
 from tfrkit._cli.group import COMMANDS, tfr
 
-from support import needs
+from support import needs, posix
 from support.command import TFR
 
 ROOT = Path(__file__).parents[1]
@@ -34,6 +34,7 @@ def blocks(page):
     return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@posix.shell
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     code = [part for block in blocks(page) for part in block]

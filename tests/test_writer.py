@@ -12,7 +12,7 @@ from hypothesis import given
 
 import tfrkit
 
-from support import needs, strategies
+from support import needs, posix, strategies
 from support.command import tfr
 from support.examples import Empty, example, read_example, read_sequence_example
 from support.records import frame, unframe, write_records
@@ -263,6 +263,7 @@ def test_a_kill_leaves_the_old_set(tmp_path):
     assert tfr("count", tmp_path).out == "2\n"
 
 
+@posix.limits
 def test_a_full_disk_cannot_be_committed_even_if_the_error_is_caught(out):
     write_records(out, [b"old"])
     script = """if True:

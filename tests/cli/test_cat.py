@@ -1,5 +1,4 @@
 import os
-import pty
 import select
 import signal
 import subprocess
@@ -7,6 +6,7 @@ import sys
 
 import pytest
 
+from support import posix
 from support.command import TFR, hear_ctrl_c, tfr
 from support.examples import Empty, example, write_examples
 from support.records import frame, write_records
@@ -87,6 +87,7 @@ def test_command_wins_over_a_file_of_its_name(tmp_path):
         assert tfr(*line, cwd=tmp_path).lines == ROWS
 
 
+@posix.shell
 def test_process_substitution_is_read(data):
     line = '"$0" count <(cat "$1") <(gzip -c "$1")'
     assert subprocess.check_output(["bash", "-c", line, TFR, data]) == b"10\n"
@@ -107,6 +108,7 @@ def test_first_record_of_an_endless_pipe_comes_at_once(endless):
     assert (process.wait(60), process.stdout.read()) == (0, b'{"a":[1]}\n')
 
 
+@posix.signals
 def test_records_of_a_slow_pipe_come_as_they_arrive_and_ctrl_c_ends_it(endless):
     process = endless("-f")
     for _ in range(3):
@@ -143,9 +145,10 @@ def test_full_output_exits_4(data):
     assert (done.returncode, done.stderr.count(b"\n")) == (4, 1)
 
 
+@posix.terminals
 @pytest.mark.parametrize("line", [[], ["count"], ["-f"]])
 def test_terminal_as_input_prints_help(line):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     done = subprocess.run([TFR, *line], stdin=theirs, capture_output=True)
     os.close(ours), os.close(theirs)
     assert done.returncode == 2
@@ -176,8 +179,9 @@ def test_local_file_needs_no_heavy_import(data, line):
     assert not names & {"numpy", "pyarrow", "fsspec", "rich", "google"}
 
 
+@posix.terminals
 def test_long_job_draws_a_bar_on_a_terminal():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     environment = os.environ | {"TERM": "xterm"}
     process = subprocess.Popen(
         [TFR, "count"],
@@ -206,6 +210,7 @@ def test_shell_completes_commands_and_flags():
     assert complete("tfr -f dat") == complete("tfr dat") == "file,dat\n"
 
 
+@posix.shell
 @pytest.mark.parametrize(
     ("line", "status", "out"),
     [("count <&-", 4, b""), ('count "$1" >&-', 4, b""), ('count "$1" 2>&-', 0, b"5\n")],

@@ -1,11 +1,11 @@
 """Whatever prints data on a terminal writes its control characters as escapes."""
 
 import os
-import pty
 import subprocess
 
 import pytest
 
+from support import posix
 from support.command import TFR, tfr
 from support.examples import write_examples
 
@@ -18,6 +18,7 @@ def source(tmp_path):
     return write_examples(tmp_path / "in", [{f"name{CONTROLS}": [f"text{CONTROLS}".encode()]}])
 
 
+@posix.terminals
 @pytest.mark.parametrize(
     "arguments",
     [CSV, ["convert", "-o", "/dev/stdout", "--to", "csv"], ["convert", "-o", "-", "--to", "jsonl"]]
@@ -25,7 +26,7 @@ def source(tmp_path):
     ids=" ".join,
 )
 def test_terminal_gets_names_and_values_as_text(source, arguments):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run([TFR, *arguments, "-r", "example", source], stdout=theirs, check=True)
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)

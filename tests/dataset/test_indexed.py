@@ -16,7 +16,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._storage.local import LocalFile
 
-from support import needs
+from support import needs, posix
 from support.examples import example, plain_row, read_example
 from support.numbered import flip, ids, payloads, places, write_index, write_numbered, write_shards
 from support.records import frame, header, unframe, varint, write_bytes, write_records
@@ -222,6 +222,7 @@ def test_tfds_shard_shorter_than_listed_is_an_error(tmp_path):
         tfrkit.open(tmp_path).indexed()[8]
 
 
+@posix.forks
 def test_rows_are_a_map_style_dataset_in_forked_workers(rows):
     torch = needs.module("torch")
     order = list(range(29, -1, -1))

@@ -13,6 +13,7 @@ import pytest
 
 import tfrkit
 
+from support import posix
 from support.examples import example
 from support.reading import flipped, until_error
 from support.records import frame, write_bytes
@@ -66,6 +67,7 @@ def test_wrong_option_is_refused_at_the_call(path, options):
         tfrkit.open(path, **options)
 
 
+@posix.pipe_paths
 def test_pipe_read_twice_is_an_error_and_not_an_empty_dataset():
     reading, writing = os.pipe()
     os.write(writing, frame(b"x"))
@@ -82,6 +84,7 @@ def test_many_threads_read_one_dataset_at_once(path):
         assert list(pool.map(numbers, [tfrkit.open(path)] * 8)) == [list(range(COUNT))] * 8
 
 
+@posix.pipe_paths
 def test_reader_dropped_midway_leaves_no_thread_or_handle(path):
     def in_use():
         return threading.active_count(), len(os.listdir("/dev/fd"))
@@ -99,6 +102,7 @@ def test_reader_dropped_midway_leaves_no_thread_or_handle(path):
     assert all(map(int.__le__, in_use(), before))
 
 
+@posix.forks
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_fork_while_reading_leaves_both_sides_working(path):
     dataset = tfrkit.open(path)
@@ -135,6 +139,7 @@ def test_file_that_shrinks_while_it_is_read_is_an_error(path, size):
     assert "shrank" in str(until_error(payloads)[1])
 
 
+@posix.forks
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_forked_child_that_reads_on_does_not_move_the_parent(path):
     payloads = tfrkit.open(path).payloads()
@@ -150,6 +155,7 @@ def test_open_file_is_not_taken_for_a_list_of_paths(path):
         tfrkit.open(file)
 
 
+@posix.pipe_paths
 def test_folder_that_is_linked_twice_is_read_once_and_a_pipe_in_it_not_at_all(tmp_path):
     write_bytes(tmp_path / "real/data", frame(b"x"))
     (tmp_path / "latest").symlink_to("real")

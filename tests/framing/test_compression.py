@@ -9,6 +9,7 @@ import pytest
 
 import tfrkit
 
+from support import posix
 from support.command import tfr
 from support.reading import flipped, skipping, until_error
 from support.records import frame, write_bytes
@@ -60,6 +61,7 @@ def test_empty_stream_has_no_records(tmp_path, compress):
     assert read(write_bytes(tmp_path / "data", compress(b""))) == []
 
 
+@posix.pipe_paths
 def test_gzip_with_a_long_name_arrives_a_byte_at_a_time(tmp_path):
     packed = io.BytesIO()
     for half in (WHOLE[:99], WHOLE[99:]):

@@ -12,7 +12,7 @@ import pytest
 
 import tfrkit
 
-from support import needs
+from support import needs, posix
 from support.examples import example, read_example, sequence_example, write_examples
 from support.numbered import flip, places, write_numbered, write_shards
 from support.records import unframe, write_records
@@ -177,6 +177,7 @@ def test_wrong_option_is_refused_before_anything_is_written(tmp_path, options, m
     assert os.listdir(tmp_path) == []
 
 
+@posix.links
 def test_append_keeps_and_overwrite_replaces_everything(tmp_path):
     kept = write_numbered(tmp_path / "linked/part", [0])
     write_numbered(tmp_path / "out/day=1/part", [0])

@@ -6,7 +6,7 @@ import pytest
 
 import tfrkit
 
-from support import needs
+from support import needs, posix
 from support.command import tfr
 from support.numbered import flip, payloads, places, write_numbered, write_shards
 from support.records import frame, unframe
@@ -20,6 +20,7 @@ def contents(report):
     return [Path(path).read_bytes() for path in report.paths]
 
 
+@posix.pipe_paths
 def test_files_that_only_the_driver_sees_reach_hdfs(spark, hdfs, tmp_path):
     path = write_numbered(tmp_path / "in", range(100))
     with path.open("rb") as file:

@@ -12,6 +12,7 @@ import pytest
 from tfrkit._errors import UsageError
 from tfrkit._storage.outputs import Output, OutputFolder
 
+from support import posix
 from support.command import TFR
 from support.records import frame, write_bytes
 
@@ -43,6 +44,7 @@ def mode(path):
     return os.stat(path).st_mode & 0o777
 
 
+@posix.modes
 @pytest.mark.parametrize("old", [0o600, 0o400, 0o664])
 @pytest.mark.parametrize("name", KINDS)
 def test_replaced_file_keeps_its_mode_and_is_never_more_readable(name, old):
@@ -52,12 +54,14 @@ def test_replaced_file_keeps_its_mode_and_is_never_more_readable(name, old):
     assert (mode(KINDS[name]), Path(KINDS[name]).read_bytes()) == (old, b"new")
 
 
+@posix.modes
 def test_set_of_another_size_keeps_the_mode():
     os.chmod(write_bytes("out-00000-of-00001", b"old"), 0o600)
     begin("out@2").commit()
     assert [mode(name) for name in os.listdir()] == [0o600, 0o600]
 
 
+@posix.links
 @pytest.mark.parametrize("exists", [True, False])
 @pytest.mark.parametrize("name", KINDS)
 def test_link_stays_and_its_target_is_replaced(name, exists):
@@ -70,6 +74,7 @@ def test_link_stays_and_its_target_is_replaced(name, exists):
     assert (os.listdir("far"), Path("far/target").read_bytes()) == (["target"], b"new")
 
 
+@posix.links
 def test_link_may_lead_to_another_disk(monkeypatch):
     def replace_within_a_disk(source, target, replace=os.replace):
         if ("far" in Path(source).parts) != ("far" in Path(target).parts):
@@ -84,6 +89,7 @@ def test_link_may_lead_to_another_disk(monkeypatch):
     assert Path("far/target").read_bytes() == b"new"
 
 
+@posix.links
 def test_shards_that_link_to_one_file_are_refused():
     write_bytes("out-00000-of-00002", b"old")
     link("out-00001-of-00002", "out-00000-of-00002")
@@ -119,6 +125,7 @@ def start_copy_of_a_pipe(hangup):
     return process
 
 
+@posix.signals
 @pytest.mark.parametrize(("name", "status"), [("SIGTERM", 143), ("SIGHUP", 129)])
 def test_signal_ends_a_command_and_leaves_nothing(name, status):
     with start_copy_of_a_pipe(signal.SIG_DFL) as process:
@@ -128,6 +135,7 @@ def test_signal_ends_a_command_and_leaves_nothing(name, status):
     assert [path.name for path in Path().rglob("*")] == ["scratch"]
 
 
+@posix.signals
 def test_command_under_nohup_outlasts_a_hangup():
     with start_copy_of_a_pipe(signal.SIG_IGN) as process:
         process.send_signal(signal.SIGHUP)

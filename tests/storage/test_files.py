@@ -7,6 +7,7 @@ import pytest
 from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.files import locate_file, spool
 
+from support import posix
 from support.records import write_bytes
 
 
@@ -42,12 +43,14 @@ def test_vanished_file_is_an_error_that_names_it(tmp_path):
             read()
 
 
+@posix.pipe_paths
 def test_second_reading_of_a_pipe_is_an_error(pipe):
     assert (pipe.is_pipe, pipe.size, pipe.read()) == (True, None, b"piped")
     with pytest.raises(UsageError, match="only once"):
         pipe.open()
 
 
+@posix.pipe_paths
 def test_spool_reads_again_and_lasts_as_long_as_its_owner(pipe):
     file = spool(pipe)
     location = file.location

@@ -9,6 +9,7 @@ from tfrkit._errors import StorageError, UsageError
 from tfrkit._storage.inputs import find_inputs
 from tfrkit._storage.local import LocalFile
 
+from support import posix
 from support.records import frame, write_bytes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -107,6 +108,7 @@ def test_senseless_paths_are_wrong_usage(paths):
         find_inputs(paths)
 
 
+@posix.links
 def test_link_loop_ends_and_broken_link_is_kept(tmp_path):
     make("d/a")
     (tmp_path / "d/loop").symlink_to(".")

@@ -1,6 +1,5 @@
 import itertools
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from tfrkit._storage.inputs import find_inputs
 from tfrkit._storage.local import LocalStore
 from tfrkit._storage.outputs import Output, OutputFolder
 
+from support import posix
 from support.records import write_bytes
 
 
@@ -74,7 +74,7 @@ def test_file_that_appears_meanwhile_is_not_replaced():
     assert on_disk() == {"x": b"theirs"}
 
 
-@pytest.mark.parametrize("link", [os.link, os.symlink])
+@pytest.mark.parametrize("link", [os.link, pytest.param(os.symlink, marks=posix.links)])
 def test_input_is_never_an_output_even_through_a_link(link):
     (name,) = write("x@1", b"old")
     link(name, "link")
@@ -127,7 +127,10 @@ def test_failed_write_cannot_be_committed_by_ignoring_it():
     assert on_disk() == {}
 
 
+@posix.pipe_paths
 def test_thousands_of_open_shards_need_few_handles():
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 50, limits[1]))
     try:
@@ -137,7 +140,7 @@ def test_thousands_of_open_shards_need_few_handles():
     assert on_disk() == dict.fromkeys(paths, b"data")
 
 
-@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+@pytest.mark.parametrize("name", ["-", pytest.param("/dev/stdout", marks=posix.pipe_paths)])
 def test_standard_output_is_written_in_place(name):
     code = (
         f"from tfrkit._storage.outputs import *\nwith Output({name!r}) as o: o.open().write(b'b')"
@@ -147,6 +150,7 @@ def test_standard_output_is_written_in_place(name):
     assert on_disk() == {"log": b"ab"}
 
 
+@posix.pipe_paths
 def test_named_pipe_is_written_and_not_replaced():
     os.mkfifo("pipe")
     reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)

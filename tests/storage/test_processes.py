@@ -13,9 +13,8 @@ from tfrkit._storage.files import LocalCopy, locate_file
 from tfrkit._storage.inputs import find_inputs
 from tfrkit._storage.outputs import OutputFolder
 
+from support import posix
 from support.records import write_bytes
-
-forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
 def in_child(action):
@@ -39,7 +38,7 @@ def payloads(path, **options):
     return list(tfrkit.open(path, **options).payloads())
 
 
-@forks
+@posix.forks
 @pytest.mark.parametrize(
     "call",
     [
@@ -58,7 +57,7 @@ def test_writer_refuses_a_forked_child_and_goes_on(tmp_path, call):
     assert payloads(tmp_path / "out") == [b"before", b"after"]
 
 
-@forks
+@posix.forks
 def test_child_that_exits_through_the_with_block_leaves_the_output(tmp_path):
     with tfrkit.Writer(tmp_path / "out") as writer:
         writer.write_payload(b"kept")
@@ -114,7 +113,7 @@ def test_tfds_folder_reads_its_own_features_later(move_away):
     assert (folder.path, folder.read("features.json")) == ("d", b"own")
 
 
-@forks
+@posix.forks
 def test_named_pipe_is_opened_where_it_was_found(tmp_path, move_away):
     os.mkfifo("pipe")
     held = os.open("pipe", os.O_RDWR)
@@ -155,7 +154,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", [pytest.param("fork", marks=forks), "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=posix.forks), "spawn"])
 def test_spool_lasts_for_a_worker_and_no_longer(tmp_path, method):
     script = write_bytes(tmp_path / "script.py", DROPS_WHILE_A_WORKER_READS.encode())
     (scratch := tmp_path / "scratch").mkdir()
@@ -164,7 +163,7 @@ def test_spool_lasts_for_a_worker_and_no_longer(tmp_path, method):
     assert (out.strip(), os.listdir(scratch)) == (b"piped", [])
 
 
-@forks
+@posix.forks
 def test_worker_removes_its_own_spool_when_it_ends(tmp_path):
     file, kept = locate_file(write_bytes(tmp_path / "a", b"x")), []
     location = in_child(lambda: kept.append(LocalCopy(file)) or kept[0].location)

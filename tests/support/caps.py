@@ -1,7 +1,6 @@
 """Runs a command under caps on memory and open files."""
 
 import os
-import resource
 import subprocess
 import sys
 
@@ -13,6 +12,8 @@ needs_caps = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 
 
 def _set_caps():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 

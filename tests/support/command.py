@@ -4,10 +4,12 @@ import json
 import signal
 import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-TFR = str(Path(sys.executable).with_name("tfr"))
+ON_WINDOWS = sys.platform == "win32"
+TFR = str(Path(sysconfig.get_path("scripts"), "tfr"))
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,8 @@ class Result:
         return [json.loads(line) for line in self.data.splitlines()]
 
 
-def hear_ctrl_c():
-    """For `preexec_fn`: a test run in the background would pass on its deafness to SIGINT."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+# For `preexec_fn`: a test run in the background would pass on its deafness to SIGINT.
+hear_ctrl_c = None if ON_WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def tfr(*arguments, stdin=b"", **options):

@@ -1,7 +1,5 @@
 """Makes and reads the shard sets that writing jobs are tested on."""
 
-import resource
-
 from support.examples import example
 from support.records import unframe, write_bytes
 from support.tfds import write_tfds
@@ -34,4 +32,6 @@ def write_splits(folder):
 
 def small_disk():
     """For `preexec_fn`: writes that would take a file past 100 kB fail."""
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

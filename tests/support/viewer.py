@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from support import needs
-from support.command import TFR, hear_ctrl_c
+from support.command import ON_WINDOWS, TFR, hear_ctrl_c
 
 _QUIET = [
     "--disable-background-networking",
@@ -70,7 +70,7 @@ def viewing(*arguments, stdin=subprocess.DEVNULL):
         assert viewer.address.startswith("http://127.0.0.1:"), process.stderr.read()
         yield viewer
     finally:
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM if ON_WINDOWS else signal.SIGINT)
         try:
             viewer.err = process.communicate(timeout=30)[1]
         finally:

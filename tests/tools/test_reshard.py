@@ -11,6 +11,7 @@ import tfrkit
 from tfrkit._native import Chunk
 from tfrkit._tools.reshard.shuffle import Shuffle
 
+from support import posix
 from support.command import tfr
 from support.records import frame, unframe, write_bytes, write_records
 from support.shards import invert, numbered, shard_payloads, small_disk
@@ -108,6 +109,7 @@ def test_a_shuffle_holds_far_less_than_its_input(tmp_path):
     assert often - once < 50_000
 
 
+@posix.limits
 def test_a_full_temporary_disk_is_named_and_leaves_nothing(tmp_path):
     path = write_records(tmp_path / "a", [bytes(1000)] * 300)
     options = {"preexec_fn": small_disk, "env": os.environ | {"TMPDIR": str(tmp_path)}}

@@ -1,11 +1,10 @@
 import math
 import os
-import pty
 import subprocess
 
 import pytest
 
-from support import command, needs
+from support import command, needs, posix
 from support.examples import write_examples
 from support.in_process import tfr
 from support.tables import write_text
@@ -90,8 +89,9 @@ def test_an_error_in_the_scan_keeps_its_place_and_status(source, tmp_path):
     assert result.err.startswith(f"tfr: {other}: record 1 at byte")
 
 
+@posix.terminals
 def test_a_terminal_gets_a_table_in_which_text_stays_text(source):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run([command.TFR, "sql", "SELECT id, company FROM records", source], stdout=theirs)
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)

@@ -6,7 +6,7 @@ import pytest
 
 import tfrkit
 
-from support import command, needs
+from support import command, needs, posix
 from support.examples import example, sequence_example
 from support.in_process import tfr
 from support.records import frame, write_bytes, write_records
@@ -118,6 +118,7 @@ def test_a_stale_index_is_a_fault(tmp_path):
     assert "tfr index" in result.out
 
 
+@posix.links
 def test_an_unreadable_file_does_not_stop_the_others(tmp_path):
     (tmp_path / "a").symlink_to("nowhere")
     path = write_records(tmp_path / "b", RECORDS)

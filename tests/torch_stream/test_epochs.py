@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import tfrkit
 
-from support import needs
+from support import needs, posix
 from support.numbered import flip, ids, places, write_index, write_numbered, write_shards
 
 torch = needs.module("torch")
@@ -105,7 +105,7 @@ def test_drop_leaves_out_other_records_in_other_epochs(tmp_path):
     assert len(dropped) > 1
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", [pytest.param("fork", marks=posix.forks), "spawn"])
 def test_set_epoch_reaches_persistent_workers(tmp_path, start):
     stream = RecordStream(write_numbered(tmp_path / "data", range(40)), shuffle=True)
     loader = DataLoader(

@@ -10,7 +10,7 @@ from tfrkit._storage.files import locate_file
 from tfrkit._storage.inputs import find_inputs
 from tfrkit._storage.outputs import Output
 
-from support import servers
+from support import posix, servers
 
 DATA = random.Random(0).randbytes(1_000_000)
 pytestmark = pytest.mark.usefixtures("impatient")
@@ -69,6 +69,7 @@ def test_failed_stream_never_looks_finished(any_store):
                 stream.readinto(buffer)
 
 
+@posix.signals
 def test_frozen_datanode_is_a_timeout(hdfs):
     file = stored(hdfs)
     datanode = servers.hdfs().datanode

@@ -14,7 +14,7 @@ from tfrkit._errors import StorageError
 from tfrkit._storage.files import locate_file
 from tfrkit._storage.inputs import find_inputs
 
-from support import examples, servers
+from support import examples, posix, servers
 from support.records import frame
 
 DATA = random.Random(0).randbytes(5_000_000)
@@ -86,6 +86,7 @@ def test_prefetched_file_needs_no_further_request(http_store):
     assert http_store.proxy.received < 110_000
 
 
+@posix.forks
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_forked_child_reads_a_file_that_its_parent_has_used(any_store):
     any_store.put("data", b"some bytes")
@@ -178,6 +179,7 @@ print(count)
 """
 
 
+@posix.forks
 def test_stream_stays_with_the_process_that_opened_it(any_store):
     any_store.put("data", DATA)
     command = [sys.executable, "-c", FORKED_UNDER_A_STREAM, any_store.url("data")]
