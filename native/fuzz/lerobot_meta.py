@@ -82,7 +82,8 @@ def lerobot_seeds() -> Iterator[tuple[Callable[[bytes], None], bytes]]:
         names = [name for name in pq.read_schema(path).names if not name.startswith("stats/")]
         pq.write_table(pq.read_table(path, columns=names), path, store_schema=False)
     for name, write in ("robot", tfds.write_robot), ("unusual", robot_episodes.write_unusual):
-        tfrkit.convert(write(Path(f"{name}-in"), [1, 2]), name, to="lerobot", fps=5, overwrite=True)
+        if not Path(name, "meta/info.json").exists():
+            tfrkit.convert(write(Path(f"{name}-in"), [1, 2]), name, to="lerobot", fps=5)
     for path in sorted([*Path().glob("v*/meta/**/*.*"), *Path().glob("*/meta/tfds.json")]):
         if "stats" not in path.name:
             yield partial(read_with, path), path.read_bytes()

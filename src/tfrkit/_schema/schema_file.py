@@ -83,6 +83,11 @@ def schema_from_json(document: object) -> Schema:
     return Schema(**fields)
 
 
+def given_schema(schema: Schema | str | os.PathLike[str] | None) -> Schema | None:
+    """From an argument that may be a schema, or the name of its file."""
+    return schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
+
+
 def read_schema(path: str | os.PathLike[str]) -> Schema:
     try:
         with open(path, "rb") as file:

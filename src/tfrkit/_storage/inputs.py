@@ -21,6 +21,7 @@ from tfrkit._storage.base import (
     split_name,
     storage_error,
 )
+from tfrkit._storage.commit import UNFINISHED
 from tfrkit._storage.files import locate
 from tfrkit._storage.listing import Entries, glob, without_companions
 from tfrkit._storage.names import ShardSet, absent_shards, is_pattern, parse_shard_set
@@ -268,7 +269,11 @@ class _Search:
         ):
             yield tfds, relative
             return
-        for entry in without_companions(store, entries):
+        visible = without_companions(store, entries)
+        if visible and any(name[0] == "." and name.endswith(UNFINISHED) for name in entries):
+            cause = "a conversion into this folder has not finished, so files may be missing."
+            warnings.warn(f"{folder.path}: {cause}", stacklevel=2)
+        for entry in visible:
             below = join(relative, entry.name)
             if isinstance(entry, File) and entry.is_pipe:
                 _pass_over(entry, "it is a pipe or a device")

@@ -19,7 +19,7 @@ from tfrkit._framing.output_names import choose_format
 from tfrkit._storage.base import naming
 from tfrkit._storage.outputs import Output
 from tfrkit._tools.convert import convert
-from tfrkit._tools.convert.folders import FOLDER_TARGETS
+from tfrkit._tools.convert.folders import FOLDER_TARGETS, refuse_folder_keywords
 from tfrkit._tools.convert.from_table import write_table
 from tfrkit._tools.convert.subset import Input, Subset
 from tfrkit._tools.convert.targets import TARGETS, Writing, choose_codec
@@ -47,8 +47,7 @@ def write_result(
             path = _spooled(_table(batches, to), stack)
             convert(path, out, to=to, overwrite=overwrite, storage_options=storage, **folder)
             return
-        if any(value is not None for value in folder.values()):
-            raise UsageError(f"--name and --fps need --to {'|'.join(FOLDER_TARGETS)}.")
+        refuse_folder_keywords(**folder)
         output = stack.enter_context(
             Output(out, overwrite=overwrite, storage_options=storage, inputs=source.inputs.files)
         )

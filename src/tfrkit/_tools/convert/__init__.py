@@ -17,10 +17,10 @@ from tfrkit._dataset.source_columns import tell_of_folders_left_out
 from tfrkit._errors import Fault, UsageError
 from tfrkit._framing.output_names import choose_compression, choose_format
 from tfrkit._schema.schema import Schema
-from tfrkit._schema.schema_file import read_schema
+from tfrkit._schema.schema_file import given_schema
 from tfrkit._storage.outputs import Output
 from tfrkit._tools.convert.condition import Condition
-from tfrkit._tools.convert.folders import FOLDER_TARGETS
+from tfrkit._tools.convert.folders import FOLDER_TARGETS, refuse_folder_keywords
 from tfrkit._tools.convert.from_table import write_table
 from tfrkit._tools.convert.subset import Input, Subset
 from tfrkit._tools.convert.targets import TARGETS, Writing, choose_codec
@@ -94,7 +94,7 @@ def convert(
     share = None if sample is None else parse_share("sample", sample)
     keys = (dedupe,) if isinstance(dedupe, str) else tuple(dedupe or ())
     subset = Subset(skip, where, keys, share, seed, limit, invert)
-    known = schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
+    known = given_schema(schema)
     # A condition sees a table's other columns too.
     opening = options.unselected if table == RECORDS and (where is not None or keys) else options
     if table != RECORDS and (keys or options.renames):
@@ -129,8 +129,7 @@ def convert(
             )
             return ConvertReport(records, tuple(written), tuple(source.reader.damage))
 
-        if name is not None or fps is not None:
-            raise UsageError(f"--name and --fps need --to {'|'.join(FOLDER_TARGETS)}.")
+        refuse_folder_keywords(name, fps)
         whole = open_reader(paths, opening)
         output = stack.enter_context(
             Output(

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._storage.base import Store, join, split_name
+from tfrkit._errors import UsageError
+from tfrkit._storage.base import File, Store, join, split_name
 from tfrkit._storage.commit import exists_error, install
 from tfrkit._storage.listing import files_below
 from tfrkit._storage.names import is_hidden
@@ -24,6 +25,11 @@ FOLDER_TARGETS = {
     "lerobot": ("tfrkit._tools.convert.to_lerobot", "LeRobotTarget"),
     "lerobot-v2.1": ("tfrkit._tools.convert.to_lerobot", "LeRobotTarget"),
 }
+
+
+def refuse_folder_keywords(name: str | None, fps: float | None) -> None:
+    if name is not None or fps is not None:
+        raise UsageError(f"--name and --fps need --to {'|'.join(FOLDER_TARGETS)}.")
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,11 @@ class Request:
         return Declared(folder, Inputs((), (), folder))
 
     def check_free(self) -> None:
-        if not self.overwrite and not all(map(is_hidden, self.store.list(self.folder))):
-            raise exists_error(self.folder)
+        """A run that was stopped in `install` may have left empty folders."""
+        for name, entry in () if self.overwrite else self.store.list(self.folder).items():
+            files = [entry] if isinstance(entry, File) else files_below(self.store, entry.path)
+            if not is_hidden(name) and next(iter(files), None):
+                raise exists_error(self.folder)
 
     def install(
         self, files: Mapping[str, str], *, last: str, replacing: Sequence[str]

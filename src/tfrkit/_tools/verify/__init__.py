@@ -17,7 +17,7 @@ from tfrkit._framing.stored_as import StoredAs
 from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._schema.schema import Schema
-from tfrkit._schema.schema_file import read_schema
+from tfrkit._schema.schema_file import given_schema
 from tfrkit._storage.inputs import Paths
 from tfrkit._threads import ordered_map
 from tfrkit._tools.verify.departures import Departure, Departures
@@ -83,7 +83,7 @@ def verify(
     """
     options = replace(Options(**reading), on_damage="skip")
     options.refuse(("select", "max_damaged", "check_crc"), "verify checks everything")
-    known = schema if schema is None or isinstance(schema, Schema) else read_schema(schema)
+    known = given_schema(schema)
     reader, payloads = open_reader(paths, options, every_split=True), PayloadCheck(options)
     inputs, overall = reader.inputs, Findings()
     for path in inputs.missing:
