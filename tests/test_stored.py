@@ -1,5 +1,6 @@
 """What a release wrote opens whole in every later one. Never write these files again."""
 
+import gzip
 import json
 import pickle
 from pathlib import Path
@@ -13,7 +14,7 @@ from support import needs
 from support.command import tfr
 from support.examples import Empty, read_example, read_sequence_example
 from support.numbered import ids
-from support.records import unframe
+from support.records import unframe, write_bytes
 from support.tfds import plain
 
 FIRST = Path(__file__).with_name("stored") / "1"
@@ -77,6 +78,31 @@ def test_step_index_is_used(monkeypatch):
     monkeypatch.delattr("tfrkit.tfds._stored.index_steps")
     step = tfrkit.tfds.open(SECOND / "robot").steps()[4]
     assert (step["action"].tolist(), step["observation"]["image"].max()) == ([1, 1], 11)
+
+
+def test_array_record_opens(tmp_path):
+    """It is kept packed, since nearly all of it is padding."""
+    needs.module("array_record.python.array_record_module")
+    data = gzip.decompress((SECOND / "numbered.array_record.gz").read_bytes())
+    assert ids(tfrkit.open(write_bytes(tmp_path / "file", data))) == list(range(30))
+
+
+def test_tfds_folder_opens_with_what_it_keeps_for_lerobot(tmp_path):
+    (episode,) = tfrkit.tfds.open(SECOND / "tfds")
+    assert plain(episode["steps"]["grip"]) == [1, 0]
+    assert tfrkit.verify(SECOND / "tfds").faults == ()
+    tfrkit.convert(SECOND / "tfds", tmp_path / "out", to="lerobot")
+    info = json.loads((tmp_path / "out/meta/info.json").read_text())
+    assert (info["fps"], info["features"]["grip"]["dtype"]) == (5, "int64")
+
+
+def test_older_lerobot_layout_opens():
+    dataset = tfrkit.tfds.open(SECOND / "lerobot-v2.1")
+    assert (dataset.class_names, dataset[0]["place"]) == (
+        {"steps/grip": ["open", "shut"]},
+        b"bench",
+    )
+    assert dataset[0]["steps"]["words"].tolist() == [[b"a", b"b"], [b"c", b"d"]]
 
 
 @pytest.mark.parametrize("version", [1, 2])
