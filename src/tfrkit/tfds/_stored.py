@@ -48,11 +48,7 @@ class StoredSplit:
             yield from restorer.episodes(chunk, rows)
 
     def whole(self, numbers: Sequence[int], restorer: Restorer) -> Iterator[Episode]:
-        chunk = self._records.chunk(numbers)
-        results, error = self.reader.decoding.attempt(lambda _, good: restorer.rows(good), chunk)
-        yield from restorer.episodes(chunk, results[0] if results else ())
-        if error:
-            raise error
+        yield from episodes_in(self._records.chunk(numbers), self.reader, restorer)
 
     def in_part(self, number: int, restorer: Restorer) -> Episode:
         """Its frames are read when they are decoded."""
@@ -107,6 +103,14 @@ class StoredSplit:
         return [
             _Run(index, range(len(index.episodes))) for index in index_steps(reader, self._restorer)
         ]
+
+
+def episodes_in(chunk: Chunk, reader: Reader, restorer: Restorer) -> Iterator[Episode]:
+    """Those before the first bad record, and then its error."""
+    results, error = reader.decoding.attempt(lambda _, good: restorer.rows(good), chunk)
+    yield from restorer.episodes(chunk, results[0] if results else ())
+    if error:
+        raise error
 
 
 def step_indexes(

@@ -15,6 +15,7 @@ from tfrkit._tools.convert.folders import FolderTarget, Request
 from tfrkit._tools.convert.work import Finished, UnitFiles
 from tfrkit.tfds._episode import Episode
 from tfrkit.tfds._restoring import Restorer
+from tfrkit.tfds._stored import episodes_in
 
 _WRITERS = {"lerobot": V3Assembler, "lerobot-v2.1": V2Assembler}
 _SUBFOLDERS = ("data", "videos", "meta", "images")
@@ -49,7 +50,4 @@ class LeRobotTarget(FolderTarget):
         """Reading ahead would only hold memory, since encoding is so much slower."""
         restorer = Restorer(self.request.declared(), None, decode=False)
         for chunk in reader.chunks():
-            results, error = reader.decoding.attempt(lambda _, good: restorer.rows(good), chunk)
-            yield from restorer.episodes(chunk, results[0] if results else ())
-            if error:
-                raise error
+            yield from episodes_in(chunk, reader, restorer)
