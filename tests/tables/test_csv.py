@@ -173,7 +173,7 @@ def test_what_csv_cannot_hold_is_reported(write, rows, loss):
 
 @pytest.mark.parametrize(
     "names",
-    [["", " a "], [""], [" "], ["a", " a", "a "], ["a", "b", "\xa0"], ["", "column_0"], ["a;b\n"]],
+    [["", " a "], [""], [" "], ["a", " a", "a "], ["a", "b", "\xa0"], ["a;b\n"]],
     ids=repr,
 )
 def test_blank_and_padded_names_come_back_from_csv(tmp_path, names):
@@ -193,6 +193,17 @@ def test_one_blank_name_comes_back_above_text_with_delimiters(tmp_path):
     rows = [{"": [text]} for text in (b"a,b", b"a;b", b"a\tb", b"a|b\nc|d")]
     table, _ = converted(write_examples(tmp_path / "in", rows), "t.csv", record="example")
     assert rows_from(table)[0] == rows
+
+
+@pytest.mark.parametrize("header", ['"",a,b', ",a,b", '"","a","b"'])
+def test_a_blank_heading_beside_plain_ones_is_numbered(read, header):
+    assert read(f"{header}\n1,2,3\n")[0] == [{"column_0": [1], "a": [2], "b": [3]}]
+
+
+def test_a_blank_name_that_will_be_numbered_is_reported(tmp_path):
+    table, [told] = converted(write_examples(tmp_path / "in", [{"": [1], "a": [2]}]), "t.csv")
+    assert "blank heading" in told
+    assert rows_from(table)[0] == [{"column_0": [1], "a": [2]}]
 
 
 def test_headings_are_tidied_where_all_have_quotes(read):

@@ -14,20 +14,21 @@ def header_line(names: Iterable[str]) -> str:
 
 
 def is_literal_header(cells: list[str], text: str) -> bool:
-    """Whether `text` starts with these headings, quoted in order to keep one that is blank or
-    padded. Where quotes are on headings that need none, as R puts them, they say nothing."""
+    """Whether `text` starts with these headings, quoted in order to keep their names.
+    Where quotes are on headings that need none, as R puts them, they say nothing."""
     return (
-        any(map(_would_be_tidied, cells))
+        is_kept_by_quotes(cells)
         and len(set(cells)) == len(cells)
         and re.match(re.escape(header_line(cells)[:-1]) + r"[\r\n]", text) is not None
     )
 
 
-def _would_be_tidied(name: str) -> bool:
-    return not name or name != name.strip()
+def is_kept_by_quotes(names: list[str]) -> bool:
+    """A blank heading beside plain ones is no sign of ours: others put it above their index."""
+    return names == [""] or any(name != name.strip() for name in names)
 
 
 def _heading(name: str) -> str:
-    if _would_be_tidied(name) or re.search(rf"{NEEDS_QUOTES}|^\ufeff", name):
+    if is_kept_by_quotes([name]) or re.search(rf"{NEEDS_QUOTES}|^\ufeff", name):
         return '"{}"'.format(name.replace('"', '""'))
     return name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfrkit._tables.csv_header import NEEDS_QUOTES, header_line
+from tfrkit._tables.csv_header import NEEDS_QUOTES, header_line, is_kept_by_quotes
 from tfrkit._tables.json_text import TEXT, float_text, joined, json_text
 from tfrkit._tables.layout import NO_KIND_COLUMN, NULL_KEY
 from tfrkit._tables.losses import Losses
@@ -25,8 +25,10 @@ class CsvText:
         self._losses = Losses()
 
     def header(self) -> pa.Array:
-        names = [self._as_text(each.name, pa.array([each.name], TEXT)) for each in self._fields]
-        return pa.array([header_line(name[0].as_py() for name in names)] if names else [], TEXT)
+        names = [self._as_text(x.name, pa.array([x.name], TEXT))[0].as_py() for x in self._fields]
+        if "" in names and not is_kept_by_quotes(names):
+            self._losses.tell("", "name", "CSV takes a blank heading for none, and numbers it")
+        return pa.array([header_line(names)] if names else [], TEXT)
 
     def lines(self, batch: pa.RecordBatch) -> pa.Array:
         for kindless in batch.columns[len(self._fields) :]:
