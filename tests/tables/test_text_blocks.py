@@ -2,12 +2,14 @@
 
 import random
 import warnings
+from itertools import product
 
 import pytest
 
 import tfrkit
 from tfrkit._tables import csv_rows, csv_source, json_source, text_blocks
 
+from support.examples import read_sequence_example
 from support.tables import rows_from, write_text
 
 NUMBERS = [
@@ -90,6 +92,27 @@ def test_records_messages_and_errors_do_not_depend_on_the_parser(tmp_path, name,
             }
             results.append(result if isinstance(result, str) else (result, messages))
         assert results[0] == results[1], seed
+
+
+@pytest.mark.filterwarnings("ignore::tfrkit.LossWarning")
+@pytest.mark.usefixtures("small_blocks")
+def test_mixed_nesting_does_not_depend_on_where_blocks_end(tmp_path):
+    shapes = ["1", "null", "[]", "[null]", "[[1],[]]", "{}", '{"x":[1]}', '{"x":null}', '[{"y":1}]']
+    for first, second in product([*shapes, '{"$empty":"int64"}'], repeat=2):
+        results = []
+        for gap in ("", " " * 40):
+            text = f'{{"k":{first}}}{gap}\n{{"k":{second}}}\n'
+            result = outcome(write_text(tmp_path / "t.jsonl", text))
+            results.append(isinstance(result, str) or list(map(read_sequence_example, result)))
+        assert results[0] == results[1], (first, second)
+
+
+@pytest.mark.parametrize("gap", ["", " " * 40])
+@pytest.mark.usefixtures("small_blocks")
+def test_an_object_beside_lists_of_objects_may_lack_keys(tmp_path, gap):
+    lines = ['{"k":{"x":1}}', '{"k":{}}', '{"k":[{"x":2,"y":3}]}', '{"k":{"x":4,"y":null}}']
+    rows, _ = rows_from(write_text(tmp_path / "t.jsonl", f"{gap}\n".join(lines)))
+    assert rows == [{"k/x": [1]}, {}, {"k/x": [2], "k/y": [3]}, {"k/x": [4], "k/y": None}]
 
 
 @pytest.mark.usefixtures("small_blocks")

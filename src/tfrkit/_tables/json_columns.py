@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, compress
 from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tfrkit._native import BadRecord
 from tfrkit._tables.json_values import Decimal, Empty
@@ -43,6 +44,10 @@ class _Cells:
     # The kinds of the empty lists around them.
     tagged: frozenset[Kind] = frozenset()
     depth: int = 0
+    # The keys that lead here. A name does not tell, as a key may have a slash.
+    path: tuple[str, ...] = ()
+    # Which of the innermost lists were a bare value.
+    bare: NDArray[np.bool_] | None = None
 
     def refusal(self, is_wrong: Callable[[Any], bool], cause: str) -> BadRecord:
         index = next((at for at, item in enumerate(self.items) if is_wrong(item)), None)
@@ -54,6 +59,15 @@ class _Cells:
 class _Feature:
     kinds: set[Kind] = field(default_factory=set)
     levels: int = 0
+    has_values: bool = False
+
+
+@dataclass
+class _Lists:
+    """What any row has had at one path. It holds for all, wherever their blocks end."""
+
+    depth: int = 0
+    tagged: frozenset[Kind] = frozenset()
 
 
 class JsonColumns:
@@ -71,6 +85,7 @@ class JsonColumns:
         self._features: dict[str, _Feature] = {}
         # The keys that objects have had under each name.
         self._keys: dict[str, dict[str, None]] = defaultdict(dict)
+        self._lists: dict[tuple[str, ...], _Lists] = defaultdict(_Lists)
 
     @property
     def has_lists_of_lists(self) -> bool:
@@ -84,11 +99,13 @@ class JsonColumns:
             if len({_WORDS[kind] for kind in feature.kinds | found | cells.tagged}) > 1:
                 raise _mixture(cells, feature.kinds)
             feature.kinds |= found | cells.tagged
+            feature.has_values |= bool(found)
 
     def columns(self, rows: list[dict[str, Any]]) -> Iterator[tuple[pa.Field, pa.Array]]:
         for cells in self._flat_cells(rows):
             feature = self._features.get(cells.name, _Feature())
             cells = _opened(cells) if feature.levels > 1 and not cells.levels else cells
+            cells = _without_bare_nulls(cells) if feature.levels == len(cells.levels) else cells
             yield self._column(FlatColumn(cells.name, cells.levels, _values(cells, feature.kinds)))
 
     def arrow_columns(self, batch: pa.RecordBatch) -> list[tuple[pa.Field, pa.Array]] | None:
@@ -123,15 +140,17 @@ class JsonColumns:
 
     def _flat_cells(self, rows: list[dict[str, Any]]) -> Iterator[_Cells]:
         for key in dict.fromkeys(chain.from_iterable(rows)):
-            yield from self._split(_Cells(key, [row.get(key) for row in rows]))
+            yield from self._split(_Cells(key, [row.get(key) for row in rows], path=(key,)))
 
-    def _split(self, cells: _Cells) -> Iterator[_Cells]:
+    def _split(self, cells: _Cells, opened: int = 0) -> Iterator[_Cells]:
         if cells.depth > MAX_DEPTH:
             cause = f"nests deeper than the limit of {MAX_DEPTH}"
             raise replace(cells, name=cells.name[:40]).refusal(lambda item: item is not None, cause)
-        types = set(map(type, cells.items))
-        if list in types or Empty in types:
-            yield from self._split(_opened(cells))
+        types, lists = set(map(type, cells.items)), self._lists[cells.path]
+        if list in types or Empty in types or opened < lists.depth:
+            cells = _opened(cells)
+            lists.depth, lists.tagged = max(lists.depth, opened + 1), lists.tagged | cells.tagged
+            yield from self._split(replace(cells, tagged=lists.tagged), opened + 1)
         elif dict in types or cells.name in self._keys:
             yield from self._split_objects(cells, types)
         elif self._is_selected(cells.name):
@@ -141,18 +160,18 @@ class JsonColumns:
 
     def _split_objects(self, cells: _Cells, types: set[type]) -> Iterator[_Cells]:
         earlier = self._features.pop(cells.name, _Feature())
-        if earlier.kinds or not types <= {dict, NoneType}:
+        if earlier.has_values or not types <= {dict, NoneType}:
             first = next((type(item) for item in cells.items if item is not None), None)
-            began_with_values = earlier.kinds or (first is not dict and not self._keys[cells.name])
-            odd = {dict} if began_with_values else types - {dict, NoneType}
+            begins_with_value = first is not dict and not self._keys[cells.name]
+            odd = {dict} if earlier.has_values or begins_with_value else types - {dict, NoneType}
             raise cells.refusal(lambda item: type(item) in odd, "holds both objects and values")
         keys = dict.fromkeys(chain.from_iterable(filter(None, cells.items)))
         self._keys[cells.name].update(keys)
         # An empty list of objects is an empty list under each key that any of them has had.
         for key in self._keys[cells.name] if cells.levels else keys:
             items = [item.get(key) if item else None for item in cells.items]
-            name = f"{cells.name}/{key}"
-            yield from self._split(replace(cells, name=name, items=items, depth=cells.depth + 1))
+            name, path, depth = f"{cells.name}/{key}", (*cells.path, key), cells.depth + 1
+            yield from self._split(replace(cells, name=name, items=items, depth=depth, path=path))
 
 
 def null_names(row: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -166,14 +185,28 @@ def null_names(row: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 def _opened(cells: _Cells) -> _Cells:
     """What the lists hold. A value beside lists stands for a list of one."""
-    lists, nulls, tagged = cells.items, None, cells.tagged
+    lists, nulls, bare, tagged = cells.items, None, None, cells.tagged
     if set(map(type, lists)) != {list}:
         nulls = pa.array([item is None for item in lists], pa.bool_())
+        bare = np.array([not isinstance(item, list | NoneType) for item in lists], bool)
         tagged |= {item.kind for item in lists if type(item) is Empty}
         lists = [() if x is None else x if isinstance(x, list) else (x,) for x in lists]
     level = Level(np.cumsum([0, *map(len, lists)], dtype=np.int64), nulls)
     items = list(chain.from_iterable(lists))
-    return _Cells(cells.name, items, (*cells.levels, level), tagged, cells.depth + 1)
+    return _Cells(
+        cells.name, items, (*cells.levels, level), tagged, cells.depth + 1, cells.path, bare
+    )
+
+
+def _without_bare_nulls(cells: _Cells) -> _Cells:
+    """An object beside lists of objects has no list at all under a key that it lacks."""
+    if cells.bare is None or not cells.bare.any():
+        return cells
+    *outer, level = cells.levels
+    gone = cells.bare & np.array([*(x is None for x in cells.items), False])[level.offsets[:-1]]
+    kept = np.repeat(~gone, np.diff(level.offsets))
+    level = Level(level.offsets - np.append(0, gone.cumsum()), pa.array(gone | level.nulls))
+    return replace(cells, items=list(compress(cells.items, kept)), levels=(*outer, level))
 
 
 def _mixture(cells: _Cells, earlier: set[Kind]) -> BadRecord:

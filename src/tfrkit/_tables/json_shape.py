@@ -74,7 +74,8 @@ class Shape:
     def arrow_type(self) -> pa.DataType:
         """Where there were several types, a block that holds another is not parsed."""
         if self._items:
-            return pa.list_(self._items.arrow_type())
+            # Objects beside lists may have keys that those in the lists lack.
+            return pa.null() if dict in self._types else pa.list_(self._items.arrow_type())
         if dict in self._types:
             return pa.struct({key: shape.arrow_type() for key, shape in self._members.items()})
         return next(given for each, (given, _) in _SCALARS.items() if each in self._types)
