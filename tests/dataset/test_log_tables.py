@@ -80,15 +80,9 @@ def test_schema_lists_the_tags_that_tensorboard_does(writer):
 def test_schema_gives_the_steps_of_selected_tags(sweep):
     result = tfr("schema", "--select", "val/*", sweep)
     assert result.err == "" and "20 runs with 1 tag" in result.out
-    assert result.out.splitlines()[-1].split() == [
-        "run-19",
-        "val/loss",
-        "scalars",
-        "3",
-        "0",
-        "to",
-        "2",
-    ]
+    *_, last, _, advice = result.out.splitlines()
+    assert " ".join(last.split()) == "run-19 val/loss scalars 3 0 to 2"
+    assert "the tables scalars and hparams" in advice
 
 
 def test_runs_with_the_same_tags_stay_apart(sweep):

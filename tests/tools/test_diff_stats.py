@@ -122,6 +122,16 @@ def test_a_feature_that_every_record_lost_fails_however_few_they_are(tmp_path, o
     assert (first.name, first.score, first.presence) == ("x", 1, (1, 0))
 
 
+def test_rising_ids_fail_and_the_way_round_is_told(tmp_path):
+    a, b = (
+        write_records(tmp_path / str(start), [example({"id": [start + n]}) for n in range(200)])
+        for start in (0, 200)
+    )
+    failed, passed = (tfr("diff", "--stats", *flags, a, b) for flags in ([], ["--exclude", "id"]))
+    assert (failed.status, "--exclude NAME" in failed.err) == (1, True)
+    assert (passed.status, passed.err) == (0, "")
+
+
 def test_the_threshold_sets_the_status(tmp_path):
     a = rides(tmp_path / "a", 0)
     b = rides(tmp_path / "b", 1, fare=lambda value, at: value if at % 4 else None)

@@ -18,6 +18,9 @@ from tfrkit._stats.drift import Drift
 from tfrkit._tools.diff import THRESHOLD, DiffReport, diff
 from tfrkit._tools.diff.distributions import DriftReport
 
+# The score of a feature whose two sides have next to no value in common.
+_APART = 0.9
+
 
 @click.command("diff")
 @click.option("--unordered", is_flag=True, help="Ignore the order of the records.")
@@ -40,6 +43,8 @@ def command(a: str, b: str, reading: dict[str, Any], as_json: bool, **flags: Any
     report = diff(a, b, **flags, **reading)
     if isinstance(report, DriftReport):
         print_report(report, _ranking(report), as_json=as_json)
+        if any(found.score > max(report.threshold, _APART) for found in report.features):
+            say("--exclude NAME leaves out what is meant to move, such as ids and dates.")
     else:
         print_report(report, _lines(report), as_json=as_json)
         if (

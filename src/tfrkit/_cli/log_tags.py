@@ -50,3 +50,4 @@ def run_lines(runs: Runs) -> Iterator[str]:
     yield f"{counted(len(runs), 'run')} with {counted(len({row[1] for row in rows}), 'tag')}"
     if rows:
         yield from table([["run", "tag", "kind", "values", "steps"], *rows], "<<<>>")
+        yield from ("", "`tfr sql` and --table read them as the tables scalars and hparams.")

@@ -87,7 +87,6 @@ def _features(split: Split) -> Iterator[dict[str, Any]]:
             yield {
                 "name": name,
                 "type": (kind or "no kind") + (" feature list" if is_list else ""),
-                "canFilter": True,
                 "counts": "record" if _is_single(surveyed.get(name)) else "value",
                 "facts": [fact for fact in _facts(found, surveyed.get(name)) if fact[1]],
                 **_chart(found, surveyed.get(name), classes, has_features),
