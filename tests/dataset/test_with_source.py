@@ -187,11 +187,11 @@ def test_records_own_feature_wins_over_a_folder(tmp_path, payload, name):
         assert tfrkit.open(tmp_path, with_source=True).table().read_all()[name].to_pylist() == [1]
 
 
-@pytest.mark.parametrize("flag", [["--with-source"], ["--exclude", "a"]])
-@pytest.mark.parametrize("job", ["reshard", "repair"])
-def test_jobs_that_copy_payloads_refuse_both(tmp_path, job, flag):
-    result = tfr(job, write_examples(tmp_path / "in", [{"a": [1]}]), "-o", tmp_path / "out", *flag)
-    assert result.status == 2 and flag[0] in result.err
+@pytest.mark.parametrize("keyword", [{"with_source": True}, {"exclude": "a"}])
+@pytest.mark.parametrize("job", [tfrkit.reshard, tfrkit.repair])
+def test_jobs_that_copy_payloads_refuse_both(tmp_path, job, keyword):
+    with pytest.raises(tfrkit.Error, match="does not take"):
+        job(write_examples(tmp_path / "in", [{"a": [1]}]), tmp_path / "out", **keyword)
 
 
 @each_type

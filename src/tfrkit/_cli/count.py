@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tfrkit._cli.options import inputs_argument, reading_options
+from tfrkit._cli.options import inputs_argument, stored_reading_options
 from tfrkit._cli.terminal import printable
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
@@ -14,7 +14,7 @@ from tfrkit._dataset.reader import open_reader
 
 @click.command("count")
 @click.option("--by-file", is_flag=True, help="Print each file's count and path, then the total.")
-@reading_options
+@stored_reading_options
 @inputs_argument
 def command(paths: list[str], reading: dict[str, Any], by_file: bool) -> None:
     """Count records.

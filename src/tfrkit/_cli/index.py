@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tfrkit._cli.options import force_option, inputs_argument, reading_options
+from tfrkit._cli.options import force_option, inputs_argument, stored_reading_options
 from tfrkit._cli.terminal import say
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
@@ -22,7 +22,7 @@ from tfrkit._errors import counted
     help="Write DIR/NAME.idx, and not .NAME.idx beside each file.",
 )
 @force_option
-@reading_options
+@stored_reading_options
 @inputs_argument
 def command(paths: list[str], reading: dict[str, Any], output: str | None, force: bool) -> None:
     """Write an index for each file: of its records, and of its episodes' steps.

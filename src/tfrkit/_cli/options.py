@@ -16,8 +16,8 @@ from tfrkit._records.recognition import TYPES
 Command = Callable[..., None]
 
 _TYPES = ("auto", *TYPES)
-_READING_FLAGS = (
-    click.option(
+_READING_FLAGS = {
+    "record": click.option(
         "-r",
         "--record",
         default="auto",
@@ -25,24 +25,36 @@ _READING_FLAGS = (
         help=f"{', '.join(_TYPES)}, or a message's name with --proto.",
         shell_complete=lambda _, __, start: [name for name in _TYPES if name.startswith(start)],
     ),
-    click.option(
+    "select": click.option(
         "--select", multiple=True, metavar="NAME", help="Only this feature or glob; may repeat."
     ),
-    click.option("--exclude", multiple=True, metavar="NAME", help="Not this one; may repeat."),
-    click.option("--with-source", is_flag=True, help="Add _file, _record and key=value folders."),
-    click.option("--split", metavar="SPLIT", help="A TFDS folder's split, such as 'train[:10%]'."),
-    click.option("--proto", type=click.Path(), help="A .proto file or descriptor set, for -r."),
-    click.option(
+    "exclude": click.option(
+        "--exclude", multiple=True, metavar="NAME", help="Not this one; may repeat."
+    ),
+    "with_source": click.option(
+        "--with-source", is_flag=True, help="Add _file, _record and key=value folders."
+    ),
+    "split": click.option(
+        "--split", metavar="SPLIT", help="A TFDS folder's split, such as 'train[:10%]'."
+    ),
+    "proto": click.option(
+        "--proto", type=click.Path(), help="A .proto file or descriptor set, for -r."
+    ),
+    "container": click.option(
         "--container",
         type=click.Choice(CONTAINER_CHOICES),
         default="auto",
         metavar="KIND",
         help=f"{', '.join(CONTAINER_CHOICES)}.",
     ),
-    click.option("--skip-damaged", is_flag=True, help="Go on at the next intact record."),
-    click.option("--max-damaged", metavar="SHARE", help="Skip damage up to a share, such as 1%."),
-    click.option("--index-dir", type=click.Path(), help="Where the indexes are."),
-)
+    "skip_damaged": click.option(
+        "--skip-damaged", is_flag=True, help="Go on at the next intact record."
+    ),
+    "max_damaged": click.option(
+        "--max-damaged", metavar="SHARE", help="Skip damage up to a share, such as 1%."
+    ),
+    "index_dir": click.option("--index-dir", type=click.Path(), help="Where the indexes are."),
+}
 
 
 def output_option(metavar: str, help_text: str) -> Callable[[Command], Command]:
@@ -53,18 +65,21 @@ def output_option(metavar: str, help_text: str) -> Callable[[Command], Command]:
     )
 
 
-def reading_options(command: Command) -> Command:
+def reading_options(command: Command, *, without: tuple[str, ...] = ()) -> Command:
     """Adds the flags of `tfrkit.open`, and passes them as its keywords in `reading`."""
+    flags = {name: flag for name, flag in _READING_FLAGS.items() if name not in without}
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        same = ("record", "split", "proto", "container", "max_damaged", "index_dir", "with_source")
-        reading = {name: given.pop(name) for name in same}
-        reading |= {name: given.pop(name) or None for name in ("select", "exclude")}
-        reading["on_damage"] = "skip" if given.pop("skip_damaged") else "raise"
+        reading = {name: value for name in flags if (value := given.pop(name)) != ()}
+        reading["on_damage"] = "skip" if reading.pop("skip_damaged") else "raise"
         command(reading=reading, **given)
 
-    return functools.reduce(lambda built, flag: flag(built), reversed(_READING_FLAGS), run)
+    return functools.reduce(lambda built, flag: flag(built), reversed(flags.values()), run)
+
+
+# For the commands that take records as they are stored, and have no features to drop or add.
+stored_reading_options = functools.partial(reading_options, without=("exclude", "with_source"))
 
 
 def _inputs_or_stdin(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> list[str]:

@@ -14,7 +14,7 @@ from tfrkit._cli.options import (
     inputs_argument,
     json_option,
     output_option,
-    reading_options,
+    stored_reading_options,
 )
 from tfrkit._cli.reports import print_report
 from tfrkit._errors import DamageWarning, counted
@@ -26,7 +26,7 @@ from tfrkit._tools.repair import RepairReport, repair
 @compression_option
 @force_option
 @json_option
-@reading_options
+@stored_reading_options
 @inputs_argument
 def command(
     paths: list[str],

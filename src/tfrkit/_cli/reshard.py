@@ -12,7 +12,7 @@ from tfrkit._cli.options import (
     inputs_argument,
     json_option,
     output_option,
-    reading_options,
+    stored_reading_options,
 )
 from tfrkit._cli.reports import print_report
 from tfrkit._errors import counted
@@ -34,7 +34,7 @@ from tfrkit._tools.reshard import reshard
 @compression_option
 @force_option
 @json_option
-@reading_options
+@stored_reading_options
 @inputs_argument
 def command(
     paths: list[str], reading: dict[str, Any], out: str, force: bool, as_json: bool, **flags: Any

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tfrkit._cli.file_layouts import layout_lines
-from tfrkit._cli.options import inputs_argument, json_option, reading_options
+from tfrkit._cli.options import inputs_argument, json_option, stored_reading_options
 from tfrkit._cli.reports import print_report
 from tfrkit._cli.status import BAD_DATA, CANNOT_ACCESS, WRONG_USAGE
 from tfrkit._errors import counted
@@ -24,7 +24,7 @@ from tfrkit._tools.verify import VerifyReport, verify
     help="From `tfr schema --json`; lists each departure.",
 )
 @json_option
-@reading_options
+@stored_reading_options
 @inputs_argument
 def command(
     paths: list[str], reading: dict[str, Any], deep: bool, schema: str | None, as_json: bool
