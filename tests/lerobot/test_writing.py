@@ -326,3 +326,42 @@ def test_bridge_keeps_its_actions_and_instructions(corpus, tmp_path):
     steps = list(tfds.open(source, "val", decode=False).steps())
     assert rows_of(tmp_path / "out")["action"].to_pylist() == [s["action"].tolist() for s in steps]
     assert tasks_of(tmp_path / "out") == [s["language_instruction"].decode() for s in steps]
+
+
+def listed_features(folder):
+    return json.loads((folder / "meta/info.json").read_text())["features"]
+
+
+def test_names_of_joints_follow_a_feature_that_is_renamed(tmp_path):
+    source, keys = robot.FOLDERS / "v2.1", ["steps/action", "steps/observation/state"]
+    rename = {"steps/action": "steps/command"}
+    tfrkit.convert(source, tmp_path / "out", to="lerobot", select=keys, rename=rename)
+    names = listed_features(tmp_path / "out")["command"]["names"]
+    assert names == [f"joint_{number}" for number in range(7)]
+
+
+def test_names_of_joints_do_not_outlast_a_change_of_shape(tmp_path):
+    episodes = tfds.open(robot.FOLDERS / "v2.1", select="steps/action")
+    features = episodes.features
+    features["steps"]["action"] = tfds.TensorInfo((6,), "float32")
+    with tfds.Writer(tmp_path / "cut", name="cut", features=features) as writer:
+        writer.write({"steps": {"action": episodes[0]["steps"]["action"][:, 1:]}})
+    with pytest.warns(tfrkit.LossWarning, match="names of its dimensions are left out"):
+        tfrkit.convert(tmp_path / "cut", tmp_path / "out", to="lerobot")
+    assert listed_features(tmp_path / "out")["action"]["names"] is None
+
+
+def test_names_that_were_added_to_our_own_folder_are_kept(tmp_path):
+    with tfds.Writer(tmp_path / "in", name="arm") as writer:
+        writer.write({"steps": {"action": np.ones((3, 2), np.float32)}})
+    tfrkit.convert(tmp_path / "in", tmp_path / "first", to="lerobot", fps=5)
+    info = json.loads((path := tmp_path / "first/meta/info.json").read_text())
+    info["features"]["action"]["names"] = ["x", "y"]
+    path.write_text(json.dumps(info))
+    tfrkit.convert(tmp_path / "first", tmp_path / "second", to="lerobot")
+    assert listed_features(tmp_path / "second")["action"]["names"] == ["x", "y"]
+
+
+def test_a_name_is_refused_since_the_folder_would_not_hold_it(tmp_path):
+    with pytest.raises(tfrkit.Error, match="--name is for TFDS"):
+        tfrkit.convert(robot.FOLDERS / "v2.1", tmp_path / "out", to="lerobot", name="arm")

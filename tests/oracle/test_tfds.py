@@ -17,6 +17,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._schema.suggestion import tensorflow_source
 from tfrkit.tfds._declared import declared
+from tfrkit.tfds._features import folder_features
 
 from support.tfds import encoded, plain
 
@@ -274,7 +275,7 @@ def copied(request, everything, tmp_path_factory):
         (source / path.name).write_bytes(path.read_bytes())
     if request.param == "old form":
         (source / "features.json").write_text(json.dumps(builder.info.features.to_json()))
-    features = declared(open_reader(source, Options()).inputs).features
+    features = folder_features(open_reader(source, Options()).inputs.tfds)
     files = tfrkit.tfds.open(source, select="animation", decode=False)
     with tfrkit.tfds.Writer(out, name="toy", features=features) as writer:
         for item, file in zip(tfrkit.tfds.open(source), files, strict=True):

@@ -7,7 +7,7 @@ import tfrkit
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit.tfds import ClassLabel, Image, TensorInfo, Writer
-from tfrkit.tfds._declared import declared
+from tfrkit.tfds._features import folder_features
 
 from support import needs
 from support.tfds import plain
@@ -80,7 +80,7 @@ def write(folder, items, **options):
 
 
 def features_of(folder):
-    return declared(open_reader(folder, Options(split="all")).inputs).features
+    return folder_features(open_reader(folder, Options(split="all")).inputs.tfds)
 
 
 @pytest.fixture(scope="module")

@@ -221,6 +221,12 @@ def test_statistics_of_what_is_no_number_is_an_error(robot, key):
         robot.statistics(key)
 
 
+@pytest.mark.parametrize("key", ["steps/observation", "state"])
+def test_statistics_of_no_feature_lists_those_that_may_be_meant(robot, key):
+    with pytest.raises(tfrkit.Error, match=r"one of .*steps/observation/state"):
+        robot.statistics(key)
+
+
 @pytest.mark.parametrize("size", [(4, 6), {IMAGE: (4, 6)}, {"steps/camera": (4, 6), "*": (2, 2)}])
 def test_image_size_names_images_as_declared_or_as_mapped(folder, size):
     edited = tfrkit.tfds.open(folder, image_size=size).filter(is_long).map(restyled)

@@ -10,7 +10,7 @@ import tfrkit
 from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit.tfds import ClassLabel, Image, TensorInfo, Writer
-from tfrkit.tfds._declared import declared
+from tfrkit.tfds._features import folder_features
 
 from support import needs, tfds
 from support.tfds import plain
@@ -31,7 +31,7 @@ def write(folder, items, **options):
 
 
 def features_of(folder):
-    return declared(open_reader(folder, Options(split="all")).inputs).features
+    return folder_features(open_reader(folder, Options(split="all")).inputs.tfds)
 
 
 def document(folder, name):
@@ -354,8 +354,14 @@ def test_other_classes_print_what_they_hold(tmp_path):
 
 def test_tree_of_some_leaves_takes_the_items_of_that_selection(tmp_path):
     source = tfds.write_robot(tmp_path / "in")
-    found = declared(open_reader(source, Options()).inputs)
-    features = found.features_among([found.stored["steps/observation/state"]])
-    items = list(tfrkit.tfds.open(source, select="*/state"))
-    out = write(tmp_path / "out", items, features=features)
+    selected = tfrkit.tfds.open(source, select="*/state")
+    items = list(selected)
+    out = write(tmp_path / "out", items, features=selected.features)
     assert plain(list(tfrkit.tfds.open(out))) == plain(items)
+
+
+@pytest.mark.parametrize("size", range(20, 30))
+def test_png_that_ends_in_its_header_is_refused(tmp_path, size):
+    cut = tfds.encoded(np.zeros((2, 3, 3), np.uint8))[:size]
+    with pytest.raises(tfrkit.Error, match="item 0: feature 'image'"):
+        write(tmp_path / "out", [{"image": cut}], features={"image": tfrkit.tfds.Image()})

@@ -85,9 +85,11 @@ def test_tensor_whose_shape_cannot_be_recovered_counts_as_unknown():
         (tfds.image(4, 4, 7), "7 channels"),
     ],
 )
-def test_malformed_feature_is_named(node, cause):
-    with pytest.raises(tfrkit.Error, match=f"features.json: feature 'a/b' .*{cause}"):
-        parsed(tfds.features({"a": {"b": node}}))
+def test_malformed_feature_counts_as_unknown_and_says_why(node, cause):
+    text = json.dumps(tfds.features({"a": {"b": node}})).encode()
+    (leaf,) = parse_features(text, "features.json")
+    assert (leaf.key, leaf.role) == ("a/b", "unknown")
+    assert cause in leaf.class_name
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ def test_declared_features_and_their_dicts_are_renamed(episodes, tmp_path):
 
 
 def test_a_declared_feature_stays_in_its_dict(episodes, tmp_path):
-    with pytest.raises(tfrkit.Error, match="out of its dict 'steps'"):
+    with pytest.raises(tfrkit.Error, match=r"out of its dict 'steps'.* such as 'steps/seen'"):
         tfrkit.convert(episodes, tmp_path / "out", to="tfds", rename="steps/seen=seen")
 
 

@@ -230,3 +230,28 @@ def test_sequence_examples_are_refused(out):
         tfrkit.convert(
             os.path.dirname(__file__) + "/../stored/1/sequences.tfrecord", out, to="tfds"
         )
+
+
+@pytest.mark.parametrize(
+    ("keywords", "keys"),
+    [
+        ({"exclude": "a"}, {"d/b", "d/new", "new"}),
+        ({"exclude": "d"}, {"a", "new"}),
+        ({"exclude": ["a", "*new"]}, {"d/b"}),
+        ({"select": "d"}, {"d/b", "d/new"}),
+        ({"rename": "a=c"}, {"c", "d/b", "d/new", "new"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:exclude '.new' matched none")
+def test_an_edit_keeps_the_undeclared_features_that_it_does_not_name(tmp_path, out, keywords, keys):
+    declared = {"a": tensor("int64"), "d": {"b": tensor("int64")}}
+    row = {"a": [1], "d/b": [2], "d/new": [3], "new": [4]}
+    tfrkit.convert(write_tfds(tmp_path / "in", declared, [row]), out, to="tfds", **keywords)
+    (found,) = tfrkit.open(out)
+    assert plain(found) == {key: (row | {"c": [1]})[key] for key in keys}
+
+
+@pytest.mark.parametrize("where", ["len(steps/action) > 1", "len(steps.action) > 1"])
+def test_a_condition_with_a_bare_key_is_told_how_to_quote_it(robot, out, where):
+    with pytest.raises(tfrkit.Error, match='in double quotes: "steps/action"'):
+        tfrkit.convert(robot, out, to="tfds", where=where)

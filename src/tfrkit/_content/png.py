@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # Width, height, bits to a sample, colour type, and whether it is interlaced.
 _HEADER = struct.Struct(">IIBBxx?")
+_BITS = slice(24, 25)
 _COLOUR_TYPES = (0, 4, 2, 6)  # For 1 to 4 channels.
 _NOTES = (b"tEXt", b"zTXt", b"iTXt", b"iCCP")
 # For 1 to 4 channels of 16 bits: a mode of Pillow's, and the raw modes that give every byte.
@@ -34,7 +35,7 @@ def without_notes(data: bytes) -> bytes:
 
 
 def is_deep(data: bytes) -> bool:
-    return data.startswith(_SIGNATURE) and _HEADER.unpack_from(data, 16)[2] == 16
+    return data.startswith(_SIGNATURE) and data[_BITS] == b"\x10"
 
 
 def deep_pixels(pillow: ModuleType, data: bytes) -> NDArray[np.uint16]:

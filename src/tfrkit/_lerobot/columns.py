@@ -53,9 +53,13 @@ class Column:
         """LeRobot refuses any but an image's statistics under a name with `image` in it."""
         return self.is_picture or (self.dtype != "string" and "image" not in self.name)
 
+    def names(self, before: Mapping[str, Any]) -> Any:
+        """Those that its dimensions had in LeRobot, unless it has had another shape since."""
+        return before.get("names") if before.get("shape") in (None, [*self.shape]) else None
+
     def feature(self, fps: float, before: Mapping[str, Any]) -> dict[str, Any]:
         """Its entry in info.json. `before` is what is left of one that it had there."""
-        entry = {"dtype": self.dtype, "shape": list(self.shape), "names": before.get("names")}
+        entry = {"dtype": self.dtype, "shape": list(self.shape), "names": self.names(before)}
         if not self.is_picture:
             return entry
         height, width, channels = self.shape

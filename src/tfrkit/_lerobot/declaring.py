@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tfrkit._lerobot.columns import Column, column_of
-from tfrkit._lerobot.layout import ORIGIN_VERSION, TFDS_METADATA
+from tfrkit._lerobot.layout import ORIGIN_VERSION
 from tfrkit._lerobot.metadata import ListedFeature, Metadata, field
+from tfrkit._lerobot.notes import FEATURES, NOTES, notes_of, with_notes
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.features import Node
-from tfrkit._tfds_info.info import json_text
-from tfrkit._tfds_info.leaf import Leaf
+from tfrkit._tfds_info.leaf import Leaf, Path
 from tfrkit._tfds_info.nodes import in_sequences, make_node, members_of, modern, with_members
 
-Path = tuple[str, ...]
 FLAGS = ("is_first", "is_last", "is_terminal")
 _NUMBERS = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 
@@ -79,8 +77,7 @@ class Declaring:
         leaves = {leaf.path: leaf for leaf in declaration.leaves}
         columns = {name: self._column(name, leaves[path]) for name, path in self._paths.items()}
         task = self._column("", leaves[self._task]) if self._task else None
-        files = {**declaration.side_files, TFDS_METADATA: self._tfds_metadata(columns, restored)}
-        declaration = replace(declaration, side_files=files)
+        declaration = with_notes(declaration, self._notes(columns, restored))
         return Rlds(declaration, self._steps, tuple(columns.values()), task, flags)
 
     def _restore(self, origin: Mapping[str, Any]) -> None:
@@ -101,7 +98,7 @@ class Declaring:
             if not leaf.is_empty_dict:
                 self._root = _with(self._root, leaf.path, None)
         # These are written to a TFDS folder, so no other name may pass.
-        names = {"LICENSE", TFDS_METADATA, *(e.labels_name for e in Declaration(self._root).leaves)}
+        names = {"LICENSE", NOTES, *(e.labels_name for e in Declaration(self._root).leaves)}
         texts = {name: text for name, text in origin["files"].items() if name in names}
         files = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
         about = origin["about"].items()
@@ -157,19 +154,19 @@ class Declaring:
             return replace(column, dtype=feature.dtype, shape=feature.shape)
         return column
 
-    def _tfds_metadata(self, columns: Mapping[str, Column], restored: set[str]) -> bytes:
+    def _notes(self, columns: Mapping[str, Column], restored: set[str]) -> dict[str, Any]:
         """What TFDS has no place for, so that it is there on the way back to LeRobot."""
-        kept = json.loads(self._start.side_files.get(TFDS_METADATA, b"{}"))
-        kept = kept if isinstance(kept, dict) else {}
-        kept |= {"fps": self._metadata.fps}
+        kept: dict[str, Any] = notes_of(self._start) | {"fps": self._metadata.fps}
         if self._metadata.robot_type:
             kept["robot_type"] = self._metadata.robot_type
-        for name in sorted(columns.keys() - restored):
+        for name, column in sorted(columns.items()):
             feature = self._metadata.features[name]
+            if name in restored and (column.is_picture or not feature.names):
+                continue
             unit = {key: value for key, value in feature.info.items() if key == "depth_unit"}
-            entry = {"name": name, "names": feature.names, **unit}
-            kept.setdefault("lerobot_features", {})[columns[name].leaf.key] = entry
-        return json_text(kept)
+            entry = {"name": name, "names": feature.names, "shape": feature.shape, **unit}
+            kept.setdefault(FEATURES, {})[column.leaf.key] = entry
+        return kept
 
 
 def is_depth_video(feature: ListedFeature) -> bool:

@@ -9,8 +9,6 @@ INFO = "meta/info.json"
 # Ours: the TFDS features that the folder was made from.
 ORIGIN = "meta/tfds.json"
 ORIGIN_VERSION = 1
-# TFDS's file for whatever a dataset wants to say of itself. It keeps the rate.
-TFDS_METADATA = "metadata.json"
 
 FILES_PER_CHUNK = 1000
 BOOKKEEPING = {

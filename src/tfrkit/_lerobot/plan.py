@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -20,7 +19,8 @@ from tfrkit._lerobot.columns import (
     usual_name,
 )
 from tfrkit._lerobot.encoding import blaming
-from tfrkit._lerobot.layout import BOOKKEEPING, ORIGIN_VERSION, TFDS_METADATA
+from tfrkit._lerobot.layout import BOOKKEEPING, ORIGIN_VERSION
+from tfrkit._lerobot.notes import FEATURES, notes_of
 from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.leaf import Leaf
@@ -42,15 +42,15 @@ class Conversion:
         if declared.steps is None:
             raise UsageError("LeRobot holds episodes, and this dataset declares no `steps`.")
         self._steps = declared.steps.path
-        self._declaration, self._metadata = declaration, _metadata(declaration)
-        if fps is None and not isinstance(fps := self._metadata.get("fps"), int | float):
+        self._declaration, self._notes = declaration, notes_of(declaration)
+        if fps is None and not isinstance(fps := self._notes.get("fps"), int | float):
             raise UsageError(
                 "this dataset does not say how many steps it has in a second:"
                 " give --fps (fps= in Python)."
             )
         self.rate = frame_rate(fps)
         self.fps = int(self.rate) if self.rate.denominator == 1 else float(self.rate)
-        self.robot_type = self._metadata.get("robot_type")
+        self.robot_type = self._notes.get("robot_type")
 
         @cache
         def first() -> Episode:
@@ -104,7 +104,7 @@ class Conversion:
     def _before(self, leaf: Leaf) -> Mapping[str, Any]:
         """What LeRobot said of a feature that came from there."""
         with suppress(KeyError, TypeError, ValueError):
-            return dict(self._metadata["lerobot_features"][leaf.key])
+            return dict(self._notes[FEATURES][leaf.key])
         return {}
 
     def _tell(self, losses: Losses, left_out: Iterable[Leaf]) -> None:
@@ -117,6 +117,10 @@ class Conversion:
         for leaf in left_out:
             losses.tell(leaf.key, "left out", "it is left out, as LeRobot has no complex numbers")
         for column in self.columns:
+            before = self._before(column.leaf)
+            if before.get("names") and not column.is_picture and not column.names(before):
+                change = "the names of its dimensions are left out, as its shape has changed"
+                losses.tell(column.leaf.key, "names", change)
             if column.is_json:
                 change = "it is written as JSON text, as LeRobot has no type for its shape"
                 losses.tell(column.leaf.key, "json", change)
@@ -124,13 +128,6 @@ class Conversion:
 
 def no_steps() -> NoReturn:
     raise DataError("no episode has any steps, and LeRobot cannot hold an empty one.")
-
-
-def _metadata(declaration: Declaration) -> dict[str, Any]:
-    """The file is the dataset's own, and may hold anything."""
-    with suppress(KeyError, TypeError, ValueError):
-        return {**json.loads(declaration.side_files[TFDS_METADATA])}
-    return {}
 
 
 def _image_shape(source: Episode, leaf: Leaf, is_step: bool) -> tuple[int, ...]:

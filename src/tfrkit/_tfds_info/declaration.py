@@ -31,7 +31,7 @@ class Declaration:
 
     @cached_property
     def leaves(self) -> tuple[Leaf, ...]:
-        return leaves_of(self.root, FEATURES_NAME, strict=False)
+        return leaves_of(self.root, FEATURES_NAME)
 
     def files(self) -> dict[str, bytes]:
         return {FEATURES_NAME: json_text(self.root), **self.side_files}

@@ -29,17 +29,17 @@ _CONTENT_KEYS = (
 )  # fmt: skip
 
 
-def parse_features(text: bytes, path: str, *, strict: bool = True) -> tuple[Leaf, ...]:
-    return leaves_of(parse_json(text, path), path, strict=strict)
+def parse_features(text: bytes, path: str) -> tuple[Leaf, ...]:
+    return leaves_of(parse_json(text, path), path)
 
 
-def leaves_of(document: Any, path: str, *, strict: bool = True) -> tuple[Leaf, ...]:
-    """Unless `strict`, a feature that cannot be read counts as one of an unknown class.
+def leaves_of(document: Any, path: str) -> tuple[Leaf, ...]:
+    """A feature that cannot be read counts as one of an unknown class.
 
     A dict with nothing in it is a leaf too, which `is_empty_dict`.
     """
     try:
-        leaves = tuple(_leaves(document, Leaf(()), strict))
+        leaves = tuple(_leaves(document, Leaf(())))
     except _MalformedError as error:
         raise DataError(str(error), path) from error
     # JSON can spell half of a surrogate pair, which no record's key holds.
@@ -54,7 +54,7 @@ class _MalformedError(Exception):
     pass
 
 
-def _leaves(node: Any, place: Leaf, strict: bool) -> Iterator[Leaf]:
+def _leaves(node: Any, place: Leaf) -> Iterator[Leaf]:
     """The leaves of a node, each a copy of `place`, which says where the node is."""
     if len(place.path) + len(place.levels) > MAX_DEPTH:
         raise _MalformedError(f"features nest more than {MAX_DEPTH} deep")
@@ -65,21 +65,20 @@ def _leaves(node: Any, place: Leaf, strict: bool) -> Iterator[Leaf]:
         if class_name == "FeaturesDict":
             members = content.get("features", {}) if is_proto else content
             for name, inner in members.items():
-                yield from _leaves(inner, replace(place, path=(*place.path, name)), strict)
+                yield from _leaves(inner, replace(place, path=(*place.path, name)))
             if place.path and not members:
                 yield place
         elif class_name in SEQUENCES:
             # Protobuf leaves a length of 0 out.
             length = content.get("length", 0 if is_proto else None)
-            yield from _leaves(content["feature"], _within(place, _dimension(length)), strict)
+            yield from _leaves(content["feature"], _within(place, _dimension(length)))
         else:
             fields = {camel_case(name): value for name, value in content.items()}
             yield from _CLASSES.get(class_name, _unknown)(fields, place)
     except MALFORMED as error:
-        subject = f"feature {place.key!r}" if place.path else "the outermost feature"
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
-        if strict or not place.path:
-            raise _MalformedError(f"{subject} cannot be read ({reason})") from error
+        if not place.path:
+            raise _MalformedError(f"the outermost feature cannot be read ({reason})") from error
         yield replace(place, class_name=f"{place.class_name or 'unreadable'}: {reason}")
 
 

@@ -8,6 +8,8 @@ from typing import Literal, TypeAlias
 
 LABELS_SUFFIX = ".labels.txt"
 
+# The names of the dicts around a feature, and then its own.
+Path: TypeAlias = tuple[str, ...]
 Shape: TypeAlias = tuple[int | None, ...]
 Role: TypeAlias = Literal["tensor", "text", "image", "video", "audio", "box", "label", "unknown"]
 
@@ -16,7 +18,7 @@ Role: TypeAlias = Literal["tensor", "text", "image", "video", "audio", "box", "l
 class Level:
     """A Sequence, Dataset or Video, which puts one dimension before those of all inside it."""
 
-    path: tuple[str, ...]
+    path: Path
     length: int | None
     class_name: str
 
@@ -25,7 +27,7 @@ class Level:
 class Leaf:
     """A declared feature that holds values. `shape` is that of one element, within `levels`."""
 
-    path: tuple[str, ...]
+    path: Path
     levels: tuple[Level, ...] = ()
     class_name: str = ""
     role: Role = "unknown"
@@ -51,7 +53,7 @@ class Leaf:
         return self.class_name == "FeaturesDict"
 
     @property
-    def groups(self) -> list[tuple[str, ...]]:
+    def groups(self) -> list[Path]:
         """The paths of the dicts that it is inside, below the outermost."""
         return [self.path[:depth] for depth in range(1, len(self.path))]
 
@@ -73,6 +75,6 @@ class Leaf:
         return file_stem(self.path) + LABELS_SUFFIX
 
 
-def file_stem(path: tuple[str, ...]) -> str:
+def file_stem(path: Path) -> str:
     """How the names of a feature's own files start."""
     return "-".join(name.replace("/", ".") for name in path)

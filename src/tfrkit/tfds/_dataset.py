@@ -70,8 +70,7 @@ class Dataset(Items):
     @property
     def features(self) -> Any:
         """The declared features that are selected, as `Writer` takes them. `map` changes none."""
-        restorer, sizes = self._episodes.restorer, self._episodes.sizes
-        tree = restorer.declared.features_among(restorer.chosen)
+        tree, sizes = self._episodes.restorer.features(), self._episodes.sizes
         return sizes.declared(tree) if sizes else tree
 
     def filter(self, keep: Callable[[Item], object]) -> Dataset:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,6 @@ from tfrkit._tfds_info.labels import parse_labels
 from tfrkit._tfds_info.leaf import Leaf, Level, Shape
 from tfrkit.tfds._encodings import decoded_shape
 from tfrkit.tfds._example_spec import stored_tensors, to_example_spec
-from tfrkit.tfds._features import folder_features
 from tfrkit.tfds._values import MisfitError, shape_text, unpack
 
 
@@ -52,7 +51,7 @@ class Declared:
         self._inputs = inputs
         self.features_path = join(folder.path, FEATURES_NAME)
         text = folder.read(FEATURES_NAME)
-        parsed = () if text is None else parse_features(text, self.features_path, strict=False)
+        parsed = () if text is None else parse_features(text, self.features_path)
         found = sorted(parsed, key=lambda leaf: leaf.path)
         self.leaves = [leaf for leaf in found if not leaf.is_empty_dict]
         self.empty_dicts = [leaf for leaf in found if leaf.is_empty_dict]
@@ -60,16 +59,6 @@ class Declared:
         self.stored = {key: leaf for leaf in known for key in stored_tensors(leaf)}
         self.steps = _find_steps(self.leaves)
         self.step_keys = [key for key, leaf in self.stored.items() if self.is_step(leaf)]
-
-    @property
-    def features(self) -> Any:
-        """The tree that `tfds.Writer` takes. Each is a new one, which the caller may change."""
-        return folder_features(self.folder)
-
-    def features_among(self, leaves: Iterable[Leaf]) -> Any:
-        """`features`, with only these leaves and the dicts around them."""
-        paths = {path for leaf in leaves for path in (*leaf.groups, leaf.path)}
-        return folder_features(self.folder, paths)
 
     def is_step(self, leaf: Leaf) -> bool:
         return leaf.levels[:1] == (self.steps,)

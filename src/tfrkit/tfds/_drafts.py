@@ -10,8 +10,9 @@ import numpy as np
 
 from tfrkit._errors import DataError, UsageError
 from tfrkit._parse.ragged import splits_of
+from tfrkit._tfds_info.leaf import Path
 from tfrkit.tfds._encoded import Decoded, Encoded
-from tfrkit.tfds._episode import Feature, Item, Path, Unshaped, nested
+from tfrkit.tfds._episode import Feature, Item, Unshaped, nested
 from tfrkit.tfds._values import Values, shape_text
 
 # It shares no array with anything else.

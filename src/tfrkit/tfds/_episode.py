@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tfrkit._parse.ragged import Ragged
+from tfrkit._tfds_info.leaf import Path
 from tfrkit.tfds._encoded import Encoded, Home
 from tfrkit.tfds._frames import Frames, unwrapped
 from tfrkit.tfds._values import Values
 
 Item: TypeAlias = dict[str, Any]
-Path: TypeAlias = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +58,13 @@ def nested(pairs: Iterable[tuple[Path, Any]]) -> Item:
     return item
 
 
-def flattened(
+def features_of(
     item: Mapping[str, Any], unshaped: Container[Path], above: Path = ()
 ) -> Iterator[tuple[Path, Feature]]:
     """The reverse of `Episode.as_given`, for whatever a user's function made of it."""
     for name, value in item.items():
         if isinstance(value, Mapping) and value:
-            yield from flattened(value, unshaped, (*above, name))
+            yield from features_of(value, unshaped, (*above, name))
         elif (*above, name) in unshaped and isinstance(value, list | np.ndarray):
             yield (*above, name), Unshaped(value)
         else:

@@ -14,8 +14,9 @@ from tfrkit._dataset.damage import BadImageError
 from tfrkit._dataset.epoch.drafting import Blocks
 from tfrkit._dataset.numbering import threads_for
 from tfrkit._errors import UsageError
+from tfrkit._tfds_info.leaf import Path
 from tfrkit._threads import ordered_map
-from tfrkit.tfds._episode import Episode, Item, Path, Unshaped, flattened
+from tfrkit.tfds._episode import Episode, Item, Unshaped, features_of
 from tfrkit.tfds._restoring import Restorer, common_length
 from tfrkit.tfds._values import Values
 
@@ -174,7 +175,7 @@ class Episodes:
 
     def _remade(self, old: Episode, item: Item) -> Episode:
         unshaped = {path for path, each in old.features.items() if isinstance(each, Unshaped)}
-        features, steps, lengths = dict(flattened(item, unshaped)), self.steps_path, []
+        features, steps, lengths = dict(features_of(item, unshaped)), self.steps_path, []
         for path, feature in features.items():
             if path[: len(steps)] == steps and not isinstance(feature, Unshaped):
                 try:

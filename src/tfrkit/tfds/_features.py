@@ -136,7 +136,7 @@ def folder_features(folder: TfdsFolder, only: Container[tuple[str, ...]] | None 
     """All of them, or those at some paths. With no features.json the dict is empty."""
     text, path = folder.read(FEATURES_NAME), join(folder.path, FEATURES_NAME)
     root = make_node("FeaturesDict") if text is None else modern(parse_json(text, path))
-    leaves = {leaf.path: leaf for leaf in leaves_of(root, path, strict=False)}
+    leaves = {leaf.path: leaf for leaf in leaves_of(root, path)}
 
     def feature_of(node: Node, path: tuple[str, ...], depth: int) -> Any:
         leaf = leaves.get(path)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import UsageError
 from tfrkit._storage.names import is_pattern
+from tfrkit._tfds_info.leaf import Path
 from tfrkit.tfds._encoded import Encoded, Form
 from tfrkit.tfds._features import Image
 from tfrkit.tfds._restoring import matches
 
 if TYPE_CHECKING:
-    from tfrkit.tfds._episode import Episode, Path
+    from tfrkit.tfds._episode import Episode
 
 
 def narrowest_first(keys: Iterable[Any]) -> list[Any]:

@@ -18,7 +18,7 @@ from tfrkit._records.type_names import type_name
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.features import MAX_DEPTH, Node
 from tfrkit._tfds_info.labels import format_labels
-from tfrkit._tfds_info.leaf import LABELS_SUFFIX, Shape, file_stem
+from tfrkit._tfds_info.leaf import LABELS_SUFFIX, Path, Shape, file_stem
 from tfrkit._tfds_info.nodes import (
     in_sequences,
     make_node,
@@ -32,7 +32,6 @@ from tfrkit.tfds._features import ClassLabel, Image, OtherFeature, checked_shape
 from tfrkit.tfds._values import MisfitError
 from tfrkit.tfds._walking import (
     STRINGS,
-    Path,
     flattened,
     is_block,
     is_list,

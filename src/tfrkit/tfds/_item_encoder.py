@@ -14,12 +14,12 @@ from tfrkit._native import BadRecord, Chunk, Encoder
 from tfrkit._tables.losses import Losses
 from tfrkit._tfds_info.declaration import Declaration
 from tfrkit._tfds_info.features import MAX_DEPTH
-from tfrkit._tfds_info.leaf import Leaf
+from tfrkit._tfds_info.leaf import Leaf, Path
 from tfrkit.tfds import _elements
 from tfrkit.tfds._example_spec import stored_tensors
 from tfrkit.tfds._features import DEFAULT_QUALITY
 from tfrkit.tfds._values import MisfitError
-from tfrkit.tfds._walking import MissingError, Path, is_list, kind_of, peel, pick
+from tfrkit.tfds._walking import MissingError, is_list, kind_of, peel, pick
 
 # For each sequence, by its path and depth: the first feature seen in it, and its rows' lengths.
 _Lengths = dict[tuple[Path, int], tuple[Leaf, list[int]]]

@@ -8,19 +8,17 @@ from functools import cached_property
 from typing import Any
 
 from tfrkit._native import Chunk, Decoder, Selection
-from tfrkit._tfds_info.leaf import Leaf
+from tfrkit._tfds_info.leaf import Leaf, Path
 from tfrkit.tfds._declared import Declared
 from tfrkit.tfds._encoded import Encoded, Form, Home
-from tfrkit.tfds._episode import Episode, Feature, Path, Unshaped
+from tfrkit.tfds._episode import Episode, Feature, Unshaped
 from tfrkit.tfds._example_spec import stored_tensors
+from tfrkit.tfds._features import folder_features
 from tfrkit.tfds._values import MisfitError, Unpacker
 
 
 class Restorer:
     """Any number of threads may use one at once."""
-
-    # For objects that were pickled without it.
-    exclude: Sequence[str] = ()
 
     def __init__(
         self,
@@ -51,11 +49,7 @@ class Restorer:
         if select is not None:
             keys = [key for leaf in self.leaves for key in stored_tensors(leaf)]
             self._patterns = [*keys, *_with_inner(select)]
-        self._unmatched = [
-            pattern
-            for pattern in select or ()
-            if not any(_is_selected(leaf, [pattern]) for leaf in named)
-        ]
+        self._unmatched = self.undeclared(select or ())
         self._declared_keys = {*declared.stored, *(leaf.key for leaf in self.leaves)}
         self._groups = {
             "/".join(group): group
@@ -74,6 +68,20 @@ class Restorer:
             for name, value in vars(self).items()
             if name not in ("_selection", "_decoder")
         }
+
+    def undeclared(self, patterns: Iterable[str]) -> list[str]:
+        """Those that take in no declared feature."""
+        named = (*self.declared.leaves, *self.declared.empty_dicts)
+        return [each for each in patterns if not any(_is_selected(leaf, [each]) for leaf in named)]
+
+    def stored_patterns(self) -> tuple[list[str] | None, list[str]]:
+        """For the stored keys that are read, declared or not, and for those left out of them."""
+        return self._patterns, self._excluded
+
+    def features(self) -> Any:
+        """The chosen ones, as a new tree that `tfds.Writer` takes."""
+        paths = {path for leaf in self.chosen for path in (*leaf.groups, leaf.path)}
+        return folder_features(self.declared.folder, paths)
 
     def narrowed(self, keys: Sequence[str]) -> Restorer:
         """One that reads only those of its features."""
@@ -157,9 +165,8 @@ class Restorer:
                 )
 
     def warn_of_unknown(self) -> None:
-        named = (*self.declared.leaves, *self.declared.empty_dicts)
-        for pattern in self.exclude:
-            if named and not any(_is_selected(leaf, [pattern]) for leaf in named):
+        if self.declared.leaves:
+            for pattern in self.undeclared(self.exclude):
                 self.warn_once(f"exclude {pattern!r} matches nothing in features.json.")
         if leaves := self._unknown:
             listed = ", ".join(f"{leaf.key!r} ({leaf.class_name})" for leaf in leaves)

@@ -59,9 +59,8 @@ def _rows(episodes: Episodes, key: str) -> Iterator[NDArray[Any]]:
     for _, episode in episodes.narrowed([key]).without_frames():
         named = {"/".join(path): (path, each) for path, each in episode.features.items()}
         if key not in named:
-            raise UsageError(
-                f"there is no feature {key!r}: give its whole key, such as 'steps/action'."
-            )
+            there = ", ".join(named or (leaf.key for leaf in episodes.restorer.leaves))
+            raise UsageError(f"there is no feature {key!r}: give the whole key of one of {there}.")
         path, feature = named[key]
         if isinstance(feature, Encoded) and feature.form.leaf.encoding != "image":
             feature = feature.decoded({})

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from tfrkit._dataset.epoch.drafting import Blocks
 from tfrkit._errors import LossWarning, UsageError
 from tfrkit._parse.ragged import splits_of
+from tfrkit._tfds_info.leaf import Path
 from tfrkit.tfds._drafts import Draft
-from tfrkit.tfds._episode import Episode, Feature, Item, Path, Unshaped
+from tfrkit.tfds._episode import Episode, Feature, Item, Unshaped
 from tfrkit.tfds._episodes import Episodes, unsteady
 from tfrkit.tfds._image_sizes import narrowest_first
 from tfrkit.tfds._items import Items

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrkit._parse.ragged import Ragged, divide
+from tfrkit._tfds_info.leaf import Path
 from tfrkit.tfds._values import MisfitError
 
-Path = tuple[str, ...]
 STRINGS = (str, bytes, bytearray, memoryview)
 # As an array, an image in one of these modes of Pillow's would pass for grey, RGB or RGBA.
 _OTHER_COLOURS = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")

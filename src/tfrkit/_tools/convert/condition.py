@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 from tfrkit._dataset.batches import file_layout
 from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.stream import Sizing
+from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
 from tfrkit._tables.layout import unused_name
 from tfrkit._tools.duck import sql_names, translating
@@ -30,7 +32,14 @@ class RowCondition:
         self._connection = connection
         self._names = sql_names(schema)
         self._row = unused_name("_tfrkit_row", [name.lower() for name in self._names])
-        self.mask(pa.RecordBatch.from_pylist([], schema))
+        try:
+            self.mask(pa.RecordBatch.from_pylist([], schema))
+        except UsageError as error:
+            bare = re.findall(r"\w+(?:[./]\w+)+", re.sub(r"\"[^\"]*\"|'[^']*'", "", text))
+            if meant := {name.replace(".", "/") for name in bare}.intersection(self._names):
+                advice = f'Write the name in double quotes: "{min(meant)}".'
+                raise UsageError(f"{error}\n{advice}") from None
+            raise
 
     def mask(self, batch: pa.RecordBatch) -> NDArray[np.bool_]:
         table = pa.table([*batch.columns, np.arange(len(batch))], [*self._names, self._row])

@@ -4,37 +4,38 @@ from __future__ import annotations
 
 import glob
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._errors import DataError, LossWarning, UsageError
-from tfrkit._native import Selection
+from tfrkit._lerobot.notes import after_renaming
 from tfrkit._tfds_info.features import FEATURES_NAME
 from tfrkit._tools.convert.inferring import infer_declaration
 from tfrkit._tools.convert.subset import check_some_selected
+from tfrkit.tfds._declared import Declared
 from tfrkit.tfds._example_spec import stored_tensors
-from tfrkit.tfds._features import folder_features
 from tfrkit.tfds._inference import declare
+from tfrkit.tfds._restoring import Restorer
 
 if TYPE_CHECKING:
     from tfrkit._dataset.reader import Reader
     from tfrkit._storage.tfds_folder import TfdsFolder
     from tfrkit._tfds_info.declaration import Declaration
-    from tfrkit._tfds_info.leaf import Leaf
 
 
 @dataclass(frozen=True)
 class Fitting:
-    """How records come to fit a declaration: patterns for the keys to keep, and new names."""
+    """How records come to fit a declaration: patterns for keys to keep and drop, and new names."""
 
     keys: list[str] | None = None
+    dropped: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
 
 
 def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
     options, folders = reader.options, reader.inputs.folders
-    names = dict(options.renames)
+    names, exclude = dict(options.renames), list(options.exclude or ())
+    select = None if options.select is None else list(options.select)
     declaring = [folder for folder in folders if folder.read(FEATURES_NAME) is not None]
     if not declaring:
         declaration = infer_declaration(reader)
@@ -42,34 +43,30 @@ def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
             return declaration, Fitting()
         stored, asked = [*(leaf.key for leaf in declaration.leaves), *names], options.selection()
         keys = [glob.escape(key) for key in stored if asked is None or asked.matches(key)]
-        return declaration, Fitting(keys, names)
+        return declaration, Fitting(keys, names=names)
     others = [folder.path for folder in folders if folder not in declaring]
     others += [shard.file.path for shard in reader.inputs.shards if shard.split is None]
     if others:
         cause = f"it declares no features, so it cannot be merged with {declaring[0].path}"
         raise DataError(cause, others[0], advice="Convert it with --to tfds first.")
-    select = ["*"] if options.select is None else list(options.select)
-    selection, excluded = Selection(select), Selection(list(options.exclude or ()))
-
-    def is_kept(leaf: Leaf) -> bool:
-        return _is_selected(leaf, selection) > _is_selected(leaf, excluded)
-
-    keeps = is_kept if options.changes_features else None
-    trees = [_selected(folder, keeps) for folder in declaring]
+    restorers = [
+        Restorer(Declared(folder, reader.inputs), select, decode=False, exclude=exclude)
+        for folder in declaring
+    ]
+    trees = [restorer.features() for restorer in restorers]
     first, *rest = map(declare, trees)
     for folder, other in zip(declaring[1:], rest, strict=True):
         _check_same(declaring[0], first, folder, other)
-    if keeps is None:
+    if not options.changes_features:
         return first, Fitting()
-    check_some_selected(options.select, selection.unmatched())
+    check_some_selected(select, restorers[0].undeclared(select or ()))
     if not first.leaves:
         raise UsageError("--exclude leaves no feature, so every record would be empty.")
-    for name, each in (("select", selection), ("exclude", excluded)):
-        for pattern in each.unmatched():
+    for name, patterns in (("select", select or ()), ("exclude", exclude)):
+        for pattern in restorers[0].undeclared(patterns):
             warnings.warn(
                 f"{name} {pattern!r} matched none of the declared features.", stacklevel=2
             )
-    keys = [pattern for leaf in first.leaves for pattern in _stored_patterns(leaf)]
     moved: dict[str, str] = {}
     tree = _renamed(trees[0], names, moved)
     for old in sorted(names.keys() - moved.keys()):
@@ -81,7 +78,8 @@ def declare_input(reader: Reader) -> tuple[Declaration, Fitting]:
         stored_names |= {
             key: moved[leaf.key] + key[len(leaf.key) :] for key in stored_tensors(leaf)
         }
-    return declare(tree) if names else first, Fitting(keys, stored_names)
+    fitting = Fitting(*restorers[0].stored_patterns(), stored_names)
+    return after_renaming(declare(tree), moved), fitting
 
 
 def _renamed(
@@ -94,34 +92,15 @@ def _renamed(
     for name, member in members:
         key = names.get(old + name, old + name)
         if not key.startswith(old):
-            raise UsageError(f"--rename cannot move {old + name!r} out of its dict {old[:-1]!r}.")
+            raise UsageError(
+                f"--rename cannot move {old + name!r} out of its dict {old[:-1]!r}: give the whole"
+                f" new key, such as {old + key.rpartition('/')[2]!r}, or use tfrkit.tfds.Writer."
+            )
         if (changed := key[len(old) :]) in tree:
             raise UsageError(f"--rename gives two features the name {new + changed!r}.")
         moved[old + name] = new + changed
         tree[changed] = _renamed(member, names, moved, f"{old}{name}/", f"{new}{changed}/")
     return tree
-
-
-def _selected(folder: TfdsFolder, keeps: Callable[[Leaf], bool] | None) -> Any:
-    whole = folder_features(folder)
-    if keeps is None:
-        return whole
-    leaves = filter(keeps, declare(whole).leaves)
-    paths = {path for leaf in leaves for path in (*leaf.groups, leaf.path)}
-    return folder_features(folder, paths)
-
-
-def _is_selected(leaf: Leaf, selection: Selection) -> bool:
-    """By its own name, that of a dict around it, or that of a key that it is stored under."""
-    stored = () if leaf.role == "unknown" else stored_tensors(leaf)
-    # Every name is tried, so that each pattern knows that it matched.
-    return sum(map(selection.matches, [leaf.key, *map("/".join, leaf.groups), *stored])) > 0
-
-
-def _stored_patterns(leaf: Leaf) -> list[str]:
-    if leaf.role == "unknown":
-        return [glob.escape(leaf.key), f"{glob.escape(leaf.key)}/*"]
-    return list(map(glob.escape, stored_tensors(leaf)))
 
 
 def _check_same(

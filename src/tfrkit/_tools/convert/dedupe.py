@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfrkit._dataset.decoding import Decoding
 from tfrkit._errors import DataError, UsageError
 from tfrkit._tools.convert.repeats import FIRST, find_repeats
+from tfrkit._tools.convert.subset import Unreported
 from tfrkit._tools.diff.records import canonical
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Firsts:
         options = reader.options.as_stored
         if "*" not in subset.dedupe:
             options = replace(reader.options.unselected, select=subset.dedupe)
-        decoding = _Unreported(options)
+        decoding = Unreported(options)
         keys = _keys(reader.but(decoding=decoding), subset.skip, condition)
         self._verdicts = find_repeats(keys, stack)
         unmatched = set(decoding.selection.unmatched() if decoding.selection else ())
@@ -53,11 +53,6 @@ class Firsts:
             return np.equal(verdicts, FIRST)
 
         return are_firsts
-
-
-class _Unreported(Decoding):
-    def report_unmatched(self) -> None:
-        pass
 
 
 def _keys(reader: Reader, skip: int, condition: Condition | None) -> Iterator[list[bytes | None]]:

@@ -119,7 +119,7 @@ class _Images:
             form = blob.format if blob and blob.width else "empty or cut short"
             self.formats.add(form)
             self.channels.add(_PNG_CHANNELS.get(data[_PNG_COLOUR_TYPE], 3) if form == "PNG" else 3)
-            self.is_deep |= form == "PNG" and len(data) > 28 and png.is_deep(data)
+            self.is_deep |= png.is_deep(data)
 
     @property
     def obstacle(self) -> str | None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from tfrkit._dataset.decoding import Decoding
 from tfrkit._dataset.sources import ChunkSource
 from tfrkit._errors import UsageError
 from tfrkit._native import Chunk
@@ -123,6 +124,16 @@ class Input:
         if self.subset.is_window:
             return self.surveyed
         return self.reader.but(source=SubsetChunks(self.reader.source, self.subset, self.condition))
+
+
+class Unreported(Decoding):
+    """It leaves unmatched patterns to its caller: what one unit does not match, another may."""
+
+    def __reduce__(self) -> tuple[Any, Any]:
+        return Unreported, super().__reduce__()[1]
+
+    def report_unmatched(self) -> None:
+        pass
 
 
 def check_some_selected(patterns: Iterable[str] | None, unmatched: Iterable[str]) -> None:

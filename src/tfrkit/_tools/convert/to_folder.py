@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any
 
 from tfrkit._dataset.decoding import Decoding
@@ -130,8 +130,8 @@ class _Projected(ChunkSource):
         self._whole, self._fitting = whole, fitting
 
     def items(self, parts: Sequence[Part], meter: Meter) -> Generator[Item, None, None]:
-        keys, names = self._fitting.keys, self._fitting.names
-        selection = None if keys is None else Selection(keys)
+        keys, dropped, names = astuple(self._fitting)
+        selection = None if keys is None else Selection(keys, Selection(dropped))
         decoder = Decoder(sequence=False, strict=False, selection=selection)
         for item in self._whole.items(parts, meter):
             if isinstance(item, Chunk):

@@ -15,7 +15,7 @@ from tfrkit._storage.base import Sink, split_name
 from tfrkit._storage.commit import UNFINISHED
 from tfrkit._tables.layout import StructLayout
 from tfrkit._tools.convert.jobs import Job, Unit, run_job
-from tfrkit._tools.convert.subset import Input, check_some_selected
+from tfrkit._tools.convert.subset import Input, Unreported, check_some_selected
 from tfrkit._tools.spans import spans
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def write_shards(source: Input, output: Output, target: Target, spark: object) -
     if output.is_pipe:
         raise UsageError(f"{output.path}: executors cannot write to a pipe. Leave out --spark.")
     options, selection = source.reader.options, source.reader.decoding.selection
-    source = replace(source, reader=source.reader.but(decoding=_UnitDecoding(options)))
+    source = replace(source, reader=source.reader.but(decoding=Unreported(options)))
     with ExitStack() as stack:
         units, _ = run_job(_ShardsJob(output, target), source, spark, stack)
         records = sum(unit.records for unit in units)
@@ -65,16 +65,6 @@ def _missed(old: str) -> str:
 
 def _unmatched(selection: Selection | None) -> list[str]:
     return [*selection.unmatched(), *_unmatched(selection.excluded)] if selection else []
-
-
-class _UnitDecoding(Decoding):
-    """What one unit does not match, another may."""
-
-    def __reduce__(self) -> tuple[Any, Any]:
-        return _UnitDecoding, super().__reduce__()[1]
-
-    def report_unmatched(self) -> None:
-        pass
 
 
 class _ShardsJob(Job):
