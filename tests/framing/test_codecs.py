@@ -1,5 +1,6 @@
 """Each codec, against files that its own library wrote."""
 
+import gc
 import gzip
 import json
 import random
@@ -8,6 +9,7 @@ import struct
 import pytest
 
 import tfrkit
+from tfrkit._framing.window import Window
 
 from support.codecs import CODECS, hadoop_snappy
 from support.command import tfr
@@ -113,3 +115,20 @@ def test_verify_says_how_each_file_is_stored(tmp_path):
     assert all(f"tfrecord, {name} ({tmp_path}/part-{name})" in printed for name in CODECS)
     layouts = json.loads(tfr_here("verify", "--json", tmp_path).out)["layouts"]
     assert [each["compression"] for each in layouts] == sorted(CODECS)
+
+
+@each_codec
+def test_read_that_stops_early_frees_its_buffers_at_once(tmp_path, compress):
+    """`tfr` seldom collects cycles, and each of these would hold megabytes."""
+    path = write_bytes(tmp_path / "file", compress(WHOLE * 1000))
+
+    def windows():
+        return sum(type(each) is Window for each in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = windows()
+        assert next(iter(tfrkit.open(path).payloads())) == PAYLOADS[0]
+        assert windows() <= before
+    finally:
+        gc.enable()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
@@ -77,6 +77,10 @@ class Inflater:
             filled += count
         return filled
 
+    def close(self) -> None:
+        """An unfinished `_inflate` and this object hold each other, and megabytes with them."""
+        self._pieces.close()
+
     def resume(self) -> int:
         """Goes on at the next member, if any. Returns the compressed bytes that were lost.
 
@@ -97,7 +101,7 @@ class Inflater:
         self.failure, self._pieces = None, self._inflate()
         return max(0, packed.offset - start)
 
-    def _inflate(self, entry: Codec | None = None) -> Iterator[bytes]:
+    def _inflate(self, entry: Codec | None = None) -> Generator[bytes, None, None]:
         packed = self._packed
         while entry or packed.need(HEADER_BYTES) or packed.held:
             # Files that were joined with `cat` need not share a codec.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -47,13 +48,14 @@ def _read(part: Part, framing: Framing, meter: Meter) -> Iterator[Item]:
     file, size = part.shard.file, part.stored_bytes
     if part.end is not None:
         file.check_unchanged()
-    with file.open(part.stored_offset) as stream:
+    with file.open(part.stored_offset) as stream, ExitStack() as stack:
         window = Window(_Metered(stream, part, meter.task), part.stored_offset, size)
         is_whole = part.offset == 0 and part.end is None
         searches = framing.skip_damage and framing.container in ("auto", "tfrecord")
         codec = find_codec(window, past_damage=searches) if is_whole else part.entry
         inflater = Inflater(window, file, codec) if codec else None
         if inflater:
+            stack.callback(inflater.close)
             window = Window(inflater, part.entry.offset if part.entry else 0, size and 16 * size)
             window.drain(part.offset)
         name = framing.container if is_whole else "tfrecord"
