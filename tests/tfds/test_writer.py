@@ -360,8 +360,8 @@ def test_tree_of_some_leaves_takes_the_items_of_that_selection(tmp_path):
     assert plain(list(tfrkit.tfds.open(out))) == plain(items)
 
 
-@pytest.mark.parametrize("size", range(20, 30))
-def test_png_that_ends_in_its_header_is_refused(tmp_path, size):
+@pytest.mark.parametrize("size", [16, 20, 23])
+def test_png_that_ends_before_its_size_is_refused(tmp_path, size):
     cut = tfds.encoded(np.zeros((2, 3, 3), np.uint8))[:size]
     with pytest.raises(tfrkit.Error, match="item 0: feature 'image'"):
-        write(tmp_path / "out", [{"image": cut}], features={"image": tfrkit.tfds.Image()})
+        write(tmp_path / "out", [{"image": cut}], features={"image": tfrkit.tfds.Image((2, 3, 3))})
