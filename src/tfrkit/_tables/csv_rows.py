@@ -1,4 +1,4 @@
-"""Finds a CSV file's delimiter and header, and gives the rows below it."""
+"""Finds a CSV file's header, and gives the rows below it."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
@@ -18,7 +16,14 @@ import pyarrow.csv
 
 from tfrkit._errors import DataError, counted
 from tfrkit._native import MAX_RECORD_BYTES
-from tfrkit._tables.csv_header import is_literal_header
+from tfrkit._tables.csv_dialect import (
+    commonest_width,
+    is_spaced,
+    likeliest_delimiter,
+    literal_names,
+    sample_of,
+    width_of,
+)
 from tfrkit._tables.layout import unused_name
 from tfrkit._tables.source import BLOCK_BYTES
 from tfrkit._tables.text_blocks import (
@@ -35,10 +40,6 @@ if TYPE_CHECKING:
     from tfrkit._storage.files import File
     from tfrkit._tables.losses import Losses
 
-# Where two fit equally the earlier wins, since commas also come in decimals and prose.
-_DELIMITERS = "\t;|,"
-_SAMPLE_LINES = 50
-_SAMPLE_BYTES = 1 << 20
 Result = TypeVar("Result")
 
 
@@ -61,8 +62,8 @@ class CsvRows:
         # The lines that are left of a block, and the number of the last line that was passed.
         self._held: deque[str] = deque()
         self._line = 0
-        sample = _sample(self._lines())
-        self.names = _literal_names(sample)
+        sample = sample_of(self._lines())
+        self.names = literal_names(sample)
         self._is_spaced = False
         if self.names:
             self.delimiter, self._least_cells = ",", len(self.names)
@@ -72,13 +73,12 @@ class CsvRows:
         if declared := re.fullmatch(r'"?sep=([,;\t|])"?\s*', "".join(sample[:1])):
             self.delimiter, sample[0] = declared[1], "\n"
         else:
-            self.delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each))
-        widths = Counter(map(_width, _trial_rows(sample, self.delimiter)))
-        usual_width = max(widths, key=lambda width: (widths[width], width), default=0)
-        self._is_spaced = _is_spaced(sample, self.delimiter, usual_width)
+            self.delimiter = likeliest_delimiter(sample)
+        usual_width = commonest_width(sample, self.delimiter)
+        self._is_spaced = is_spaced(sample, self.delimiter, usual_width)
         self._put_back(sample)
         headings = self._header(usual_width, sample, losses)
-        self._least_cells = _width(headings)
+        self._least_cells = width_of(headings)
         self.names = [
             name or unused_name(f"column_{at}", headings) for at, name in enumerate(headings)
         ]
@@ -167,7 +167,7 @@ class CsvRows:
 
     def _padded(self, line: int, cells: list[str]) -> list[str]:
         columns, named = len(self.names), self._least_cells
-        if len(cells) < named or _width(cells) > columns:
+        if len(cells) < named or width_of(cells) > columns:
             raise DataError(
                 f"line {line:,} has {counted(len(cells), 'cell')}, but the header has"
                 f" {named} (the delimiter is {self.delimiter!r})",
@@ -194,9 +194,9 @@ class CsvRows:
             raise DataError(cause, self.path) from None
 
     def _header(self, usual_width: int, sample: list[str], losses: Losses) -> list[str]:
-        for line, cells in (row for row in self._parsed() if _width(row[1])):
+        for line, cells in (row for row in self._parsed() if width_of(row[1])):
             is_set_apart = not "".join(sample[line : line + 1]).strip(f"{self.delimiter} \r\n")
-            if _width(cells) <= (usual_width - 1 if is_set_apart else usual_width // 2):
+            if width_of(cells) <= (usual_width - 1 if is_set_apart else usual_width // 2):
                 losses.note(f"{self.path}: line {line:,} is taken for a title, and passed over")
                 continue
             names = [cell.strip() for cell in cells]
@@ -214,57 +214,3 @@ class CsvRows:
 def _is_blank(cells: list[str], columns: int) -> bool:
     """Under one heading, `""` is how a row with no value is told from a blank line."""
     return not "".join(cells).strip() and not (cells == [""] and columns == 1)
-
-
-def _sample(lines: Iterator[str]) -> list[str]:
-    sample, size = [], 0
-    for line in islice(lines, _SAMPLE_LINES):
-        sample.append(line)
-        size += len(line)
-        if size > _SAMPLE_BYTES:
-            break
-    return sample
-
-
-def _literal_names(sample: list[str]) -> list[str]:
-    with suppress(csv.Error):
-        first = next(csv.reader(sample), [])
-        if is_literal_header(first, "".join(sample)) and not _has_wider_rows(sample, first):
-            return first
-    return []
-
-
-def _has_wider_rows(sample: list[str], first: list[str]) -> bool:
-    """A title or an empty row may be quoted as our header is. One cell shows no delimiter."""
-    delimiters = _DELIMITERS if len(first) == 1 else ","
-    return any(len(row) > len(first) for each in delimiters for row in _trial_rows(sample, each))
-
-
-def _trial_rows(sample: list[str], delimiter: str) -> list[list[str]]:
-    """The rows that are not blank, up to the first that is not well formed."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        for row in csv.reader(sample, delimiter=delimiter, skipinitialspace=True, strict=True):
-            if _width(row):
-                rows.append(row)
-    return rows
-
-
-def _fit(sample: list[str], delimiter: str) -> tuple[int, bool]:
-    """How many rows agree on a number of cells above one. With none, the comma wins."""
-    rows = _trial_rows(sample, delimiter)
-    counts = Counter(len(row) for row in rows if len(row) > 1)
-    agreeing = max(counts.values(), default=0)
-    is_usual = 2 * agreeing >= len(rows) > 0 or (agreeing and len(rows[0]) > 1)
-    return (agreeing, False) if is_usual else (0, delimiter == ",")
-
-
-def _is_spaced(sample: list[str], delimiter: str, width: int) -> bool:
-    """Whether a space follows every delimiter of the first full line, as when a file is typed."""
-    first = next((line for line in sample if line.count(delimiter) >= width - 1), "")
-    return first.count(delimiter) == first.count(f"{delimiter} ") > 0
-
-
-def _width(cells: list[str]) -> int:
-    """The number of cells up to the last that is not blank."""
-    return next((at + 1 for at in reversed(range(len(cells))) if cells[at].strip()), 0)
