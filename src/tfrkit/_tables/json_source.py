@@ -70,9 +70,17 @@ class JsonSource(TableSource):
     def _survey(self, file: File, task: Task) -> None:
         place, blocks = _open(file, task, starts_small=True)
         known = ""
-        for block in blocks:
-            if known and self._shape and all_lines_match(block, known):
-                place.advance(lines := count_lines(block), lines)
+
+        def match(block: bytes) -> tuple[bytes, str, int | None]:
+            pattern = known
+            is_known = pattern and all_lines_match(block, pattern)
+            return block, pattern, count_lines(block) if is_known else None
+
+        for block, tried, lines in map_ahead(match, blocks):
+            if tried != known:  # More was learnt while it waited.
+                *_, lines = match(block)
+            if lines is not None:
+                place.advance(lines, lines)
                 continue
             for first, rows in _parsed(block, place):
                 with blaming_rows(file, first):
