@@ -21,7 +21,6 @@ from tfrkit._errors import UsageError, counted
 from tfrkit._framing.stored_as import stored_as
 from tfrkit._records.base import FeatureType, RecordType
 from tfrkit._schema.schema import FeatureSchema, Schema, refuse_mixed, span_text, true_shapes
-from tfrkit._schema.schema_file import schema_to_json
 from tfrkit._schema.survey import Survey
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def command(
         write(encoded(_spec_lines(schema, declared)))
         refuse_mixed(schema)
     elif as_json:
-        document = schema_to_json(schema) | {"files": list(map(asdict, files))}
+        document = asdict(schema) | {"files": list(map(asdict, files))}
         if shapes := true_shapes(schema):
             document["true_shapes"] = shapes
         if runs is not None:

@@ -6,7 +6,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, get_args
 
 from tfrkit._errors import StorageError, UsageError
@@ -67,11 +66,7 @@ _SIGHTING: _Keys = {
 }
 
 
-def schema_to_json(schema: Schema) -> dict[str, Any]:
-    return asdict(schema)
-
-
-def schema_from_json(document: object) -> Schema:
+def _schema(document: object) -> Schema:
     """Raises `ValueError`, which says which key is wrong."""
     fields = _checked(document, _SCHEMA, "the top level")
     if len(fields["features"]) + len(fields["feature_lists"]) > MAX_FEATURES:
@@ -98,7 +93,7 @@ def read_schema(path: str | os.PathLike[str]) -> Schema:
         if len(data) > MAX_SCHEMA_BYTES:
             raise ValueError(f"it is over the limit of {MAX_SCHEMA_BYTES >> 20} MiB")
         document = json.loads(data, parse_float=_number, object_pairs_hook=_without_repeats)
-        return schema_from_json(document)
+        return _schema(document)
     except json.JSONDecodeError as error:
         cause = f"it is not JSON at line {error.lineno}, column {error.colno}: {error.msg}"
     except UnicodeError:
