@@ -98,7 +98,7 @@ def test_records_messages_and_errors_do_not_depend_on_the_parser(tmp_path, name,
 @pytest.mark.usefixtures("small_blocks")
 def test_mixed_nesting_does_not_depend_on_where_blocks_end(tmp_path):
     shapes = ["1", "null", "[]", "[null]", "[[1],[]]", "{}", '{"x":[1]}', '{"x":null}', '[{"y":1}]']
-    for first, second in product([*shapes, '{"$empty":"int64"}'], repeat=2):
+    for first, second in product([*shapes, "[0.5]", '{"$empty":"int64"}'], repeat=2):
         results = []
         for gap in ("", " " * 40):
             text = f'{{"k":{first}}}{gap}\n{{"k":{second}}}\n'

@@ -72,7 +72,10 @@ def leaves(name: str, array: pa.Array, levels: tuple[Level, ...] = ()) -> Iterat
     if (simpler := unwrapped(array)) is not None:
         yield from leaves(name, simpler, levels)
     elif isinstance(array.type, LIST_TYPES):
-        yield from leaves(name, array.flatten(), (*levels, level_of(array)))
+        level = level_of(array)
+        # `flatten` cannot make an empty array of an extension type.
+        items = array.flatten() if level.offsets[-1] else array.values[:0]
+        yield from leaves(name, items, (*levels, level))
     elif pa.types.is_struct(array.type):
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from leaves(f"{name}/{field.name}", child, levels)
