@@ -255,3 +255,12 @@ def test_an_edit_keeps_the_undeclared_features_that_it_does_not_name(tmp_path, o
 def test_a_condition_with_a_bare_key_is_told_how_to_quote_it(robot, out, where):
     with pytest.raises(tfrkit.Error, match='in double quotes: "steps/action"'):
         tfrkit.convert(robot, out, to="tfds", where=where)
+
+
+def test_a_new_split_with_other_metadata_gets_a_message(robot, out):
+    (robot / "metadata.json").write_text('{"fps": 10}')
+    tfrkit.convert(robot, out, to="tfds", split="train")
+    (robot / "metadata.json").write_text('{"fps": 30}')
+    with pytest.warns(tfrkit.LossWarning, match=r"its metadata\.json is not that of"):
+        tfrkit.convert(robot, out, to="tfds", split="val")
+    assert json.loads((out / "metadata.json").read_text()) == {"fps": 10}

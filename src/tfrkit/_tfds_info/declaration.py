@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from tfrkit._errors import LossWarning
 from tfrkit._tfds_info.features import FEATURES_NAME, Node, leaves_of
 from tfrkit._tfds_info.info import json_text
 from tfrkit._tfds_info.labels import parse_labels
@@ -44,6 +46,13 @@ class Declaration:
         """The keys of the features whose records would not mean the same under the other."""
         ours, theirs = self._meanings(), other._meanings()
         return sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
+
+    def tell_of_files_left_out(self, kept: Declaration, ours: str, theirs: str) -> None:
+        """A folder has one of each side file. `ours` and `theirs` say whose they are."""
+        for name, data in self.side_files.items():
+            if kept.side_files.get(name) != data:
+                message = f"{ours}: its {name} is not that of {theirs}, and is left out."
+                warnings.warn(message, LossWarning, stacklevel=2)
 
     def _meanings(self) -> dict[str, tuple[object, ...]]:
         return {

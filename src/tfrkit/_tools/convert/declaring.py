@@ -7,7 +7,7 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tfrkit._errors import DataError, LossWarning, UsageError
+from tfrkit._errors import DataError, UsageError
 from tfrkit._lerobot.notes import after_renaming
 from tfrkit._tfds_info.features import FEATURES_NAME
 from tfrkit._tools.convert.inferring import infer_declaration
@@ -113,7 +113,4 @@ def _check_same(
             folder.path,
             advice="Choose the features that they share with --select, or convert them apart.",
         )
-    for name, data in theirs.side_files.items():
-        if ours.side_files.get(name) != data:
-            message = f"{folder.path}: its {name} is not that of {first.path}, and is left out."
-            warnings.warn(message, LossWarning, stacklevel=2)
+    theirs.tell_of_files_left_out(ours, folder.path, first.path)

@@ -46,6 +46,7 @@ class TfdsTarget(FolderTarget):
             if is_inferred and covers(theirs, self._declaration):
                 self._declaration = theirs
             self._destination.check_features(self._declaration, others)
+            self._declaration.tell_of_files_left_out(theirs, "the input", request.folder)
 
     def write(self, reader: Reader, files: UnitFiles) -> list[int]:
         shards = SizeLimited(files, RecordFiles(None), _SHARD_BYTES)
