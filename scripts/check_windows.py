@@ -15,7 +15,7 @@ PYTHON = "3.12"
 EXTRAS = ["http", "images", "video", "view"]
 # Microsoft's C runtime comes with Python, and has functions that NumPy needs and Wine 8 lacks.
 # Python's `platform` would crash in Wine's WMI, and a crash would wait for the debugger.
-DLL_OVERRIDES = "ucrtbase=n;wbemprox,winedbg.exe=d"
+DLL_OVERRIDES = "ucrtbase=n,b;wbemprox,winedbg.exe=d"
 
 
 def run(*command: str | Path) -> None:
@@ -38,6 +38,8 @@ def wine(work: Path, *command: str | Path) -> int:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     ) as process:
+        assert process.stdin
+        process.stdin.close()
         subprocess.run(["cat"], stdin=process.stdout, check=True)
     return process.returncode
 
@@ -54,6 +56,8 @@ def install_python(work: Path) -> None:
     )
     # It needs bcryptprimitives.dll, which Wine 8 lacks. Pillow resizes in its place.
     run("uv", "pip", "uninstall", "-q", *site, "cykooz.resizer")
+    # Nor has it CopyFile2, without which shutil copies in the ordinary way.
+    (site[1] / "wine.pth").write_text('import _winapi; vars(_winapi).pop("CopyFile2", None)\n')
     wine(work, "winecfg", "-v", "win10")
 
 

@@ -6,6 +6,7 @@ import pytest
 import tfrkit
 from tfrkit._storage.files import locate_file
 
+from support.command import ON_WINDOWS
 from support.records import frame, write_bytes
 
 
@@ -43,6 +44,8 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_changed_file_is_an_error_at_every_read_by_offset(path, change):
+    if ON_WINDOWS and change == "replaced with the same time":
+        pytest.skip("Windows gives the time of creation in place of that of a change")
     rows, file = tfrkit.open(path, record="raw").indexed(), locate_file(path)
     assert len(rows) == 3 and rows[0] and file.read()
     CHANGES[change](path)

@@ -98,6 +98,7 @@ def test_shards_that_link_to_one_file_are_refused():
     assert [Path(name).read_bytes() for name in os.listdir()] == [b"old", b"old"]
 
 
+@posix.only("Windows cannot sync a folder")
 @pytest.mark.parametrize("name", [*KINDS, "out@40"])
 def test_bytes_reach_the_disk_before_their_name_and_the_name_before_the_end(monkeypatch, name):
     final, synced = Path(KINDS.get(name, "out-00039-of-00040")), set()

@@ -31,7 +31,7 @@ def write(path, *shards, **options):
 
 
 def on_disk():
-    return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    return {path.as_posix(): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
 def test_file_is_hidden_until_it_is_complete():
