@@ -17,6 +17,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import open_reader
 from tfrkit._schema.suggestion import tensorflow_source
 from tfrkit.tfds._declared import declared
+from tfrkit.tfds._declared_spec import parse_spec
 from tfrkit.tfds._features import folder_features
 
 from support.tfds import encoded, plain
@@ -258,7 +259,7 @@ def test_features_saved_with_type_and_content_read_the_same(everything, tmp_path
 def test_declared_parse_spec_reads_every_record_in_tensorflow(everything):
     folder = everything[0].data_dir
     dataset, namespace = tfrkit.open(folder), {}
-    spec = declared(open_reader(folder, Options()).inputs).parse_spec(dataset.schema())
+    spec = parse_spec(declared(open_reader(folder, Options()).inputs), dataset.schema())
     exec(tensorflow_source(spec), namespace)
     parsed = tf.io.parse_example(list(dataset.payloads()), namespace["features"])
     assert parsed.keys() == dataset.schema().features.keys()

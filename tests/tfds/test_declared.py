@@ -7,6 +7,8 @@ import tfrkit
 from tfrkit import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature
 from tfrkit._storage.inputs import find_inputs
 from tfrkit.tfds._declared import declared
+from tfrkit.tfds._declared_spec import parse_spec
+from tfrkit.tfds._describing import to_json, tree_lines, true_shapes
 
 from support import tfds
 from support.tfds import sequence, tensor, write_robot, write_tfds
@@ -22,7 +24,7 @@ def robot(tmp_path):
 
 
 def test_tree_has_true_dtypes_and_shapes_and_the_splits(robot):
-    lines = [" ".join(line.split()) for line in declared_by(robot).tree_lines()]
+    lines = [" ".join(line.split()) for line in tree_lines(declared_by(robot))]
     assert "steps Dataset" in lines
     assert "image uint8 [?, 8, 8, 3] Image" in lines
     assert "state float64 [?, 2] Tensor, stored as bytes" in lines
@@ -30,7 +32,7 @@ def test_tree_has_true_dtypes_and_shapes_and_the_splits(robot):
 
 
 def test_json_has_the_same(robot):
-    found = declared_by(robot).to_json()
+    found = to_json(declared_by(robot))
     action = {"class": "Tensor", "dtype": "float32", "shape": [None, 2]}
     assert found["features"]["steps/action"] == action
     assert found["splits"]["train"] == {"records": 2, "shards": 1}
@@ -64,7 +66,7 @@ def test_true_shapes_are_those_of_one_record(tmp_path):
         "misfit": [1],
     }
     (stored,) = tfrkit.open(write_tfds(tmp_path, features, [row]))
-    assert declared_by(tmp_path).true_shapes(stored) == {
+    assert true_shapes(declared_by(tmp_path), stored) == {
         "grid": ((3, 2), "float16"),
         "photo": ((4, 5, 3), "uint8"),
         "cloud/value": ((2, 3), "uint8"),
@@ -83,7 +85,7 @@ def test_parse_spec_has_declared_shapes_only_where_every_record_fits(tmp_path):
     row = {"fixed": [0, 1], "open": [0.0, 1.0], "wrong": [1], "undeclared": [1]}
     row |= {"grid/ragged_flat_values": [1], "grid/ragged_row_lengths_0": [1]}
     folder = write_tfds(tmp_path, features, [row, row | {"optional": [1]}])
-    assert declared_by(folder).parse_spec(tfrkit.open(folder).schema()) == {
+    assert parse_spec(declared_by(folder), tfrkit.open(folder).schema()) == {
         "fixed": FixedLenFeature((2, 1), np.int64),
         "grid/ragged_flat_values": FixedLenSequenceFeature((), np.int64, True),
         "grid/ragged_row_lengths_0": FixedLenSequenceFeature((), np.int64, True),
@@ -98,7 +100,7 @@ def test_parse_spec_heeds_lengths_between_the_least_and_the_greatest(tmp_path):
     features = {"even": tensor("int8", None, 2), "odd": tensor("int8", None, 2)}
     rows = [{"even": [1] * even, "odd": [1] * odd} for even, odd in ((2, 2), (4, 3), (6, 6))]
     folder = write_tfds(tmp_path, features, rows)
-    assert declared_by(folder).parse_spec(tfrkit.open(folder).schema()) == {
+    assert parse_spec(declared_by(folder), tfrkit.open(folder).schema()) == {
         "even": FixedLenSequenceFeature((2,), np.int64, True),
         "odd": VarLenFeature(np.int64),
     }

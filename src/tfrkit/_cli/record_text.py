@@ -82,8 +82,11 @@ def _summed_up_lines(summed: SummedUp) -> Iterator[str]:
 
 
 def _true_shapes(row: Row, declared: Declared | None) -> dict[str, str]:
-    if shapes := declared and declared.true_shapes(row):
-        return {name: f"{shape} {dtype}" for name, (shape, dtype) in shapes.items()}
+    if declared:
+        from tfrkit.tfds._describing import true_shapes
+
+        if shapes := true_shapes(declared, row):
+            return {name: f"{shape} {dtype}" for name, (shape, dtype) in shapes.items()}
     return {name: str(shape) for name, shape in waymo.true_shapes(row).items()}
 
 

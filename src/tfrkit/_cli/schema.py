@@ -64,9 +64,17 @@ def command(
             document["runs"] = {
                 run: {tag: asdict(tags[tag]) for tag in tags} for run, tags in runs.items()
             }
-        write_json(document | ({"tfds": declared.to_json()} if declared else {}))
+        if declared:
+            from tfrkit.tfds._describing import to_json
+
+            document["tfds"] = to_json(declared)
+        write_json(document)
     else:
-        tree = [*declared.tree_lines(), ""] if declared else []
+        tree = []
+        if declared:
+            from tfrkit.tfds._describing import tree_lines
+
+            tree = [*tree_lines(declared), ""]
         advice = _decoder_lines(schema, reader.decoding.record_type, survey.first_records)
         layouts = ["", *lines] if (lines := list(layout_lines(files))) else []
         tags = [] if runs is None else run_lines(runs)
@@ -83,8 +91,9 @@ def declared_by(inputs: Inputs) -> Declared | None:
 
 def _spec_lines(schema: Schema, declared: Declared | None) -> Iterator[str]:
     from tfrkit._schema.suggestion import suggest_spec, tensorflow_source
+    from tfrkit.tfds._declared_spec import parse_spec
 
-    yield tensorflow_source(declared.parse_spec(schema) if declared else suggest_spec(schema))
+    yield tensorflow_source(parse_spec(declared, schema) if declared else suggest_spec(schema))
     if schema.record_type == "sequence_example":
         yield "# Pass both parts to tf.io.parse_sequence_example."
     if schema.sampled:
