@@ -15,7 +15,7 @@ char* PutGroup(char* out, uint32_t group) {
 #if defined(__x86_64__)
 
 // Encodes 24 bytes at a time while 28 can be read, and leaves the rest in `bytes`.
-TFRKIT_AVX2 char* PutBlocksAvx2(char* out, ByteView& bytes) {
+TFRKIT_VECTORS char* PutBlocks(char* out, ByteView& bytes) {
   // Each group of three bytes goes to a 32-bit lane as two big-endian pairs.
   const __m256i spread =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(1, 0, 2, 1, 4, 3, 5, 4, 7, 6, 8, 7, 10, 9, 11, 10));
@@ -43,14 +43,33 @@ TFRKIT_AVX2 char* PutBlocksAvx2(char* out, ByteView& bytes) {
   return out;
 }
 
+#elif defined(__aarch64__)
+
+// Encodes 48 bytes at a time, and leaves the rest in `bytes`.
+char* PutBlocks(char* out, ByteView& bytes) {
+  const auto alphabet = Load<uint8x16x4_t>(kAlphabet);
+  const auto letters = [&](uint8x16_t bits) { return vqtbl4q_u8(alphabet, bits & vdupq_n_u8(63)); };
+  const char* at = bytes.data();
+  for (const char* end = End(bytes); end - at >= 48; at += 48, out += 64) {
+    // The load parts the bytes by their place in a group, and the store joins the groups again.
+    const uint8x16x3_t in = vld3q_u8(reinterpret_cast<const uint8_t*>(at));
+    const uint8x16_t first = in.val[0], second = in.val[1], third = in.val[2];
+    const uint8x16x4_t text = {{letters(first >> 2), letters(first << 4 | second >> 4),
+                                letters(second << 2 | third >> 6), letters(third)}};
+    vst4q_u8(reinterpret_cast<uint8_t*>(out), text);
+  }
+  bytes = Between(at, End(bytes));
+  return out;
+}
+
 #endif
 
 }  // namespace
 
 void AppendBase64(ByteView bytes, Buffer& out) {
   char* to = out.Room((bytes.size() + 2) / 3 * 4);
-#if defined(__x86_64__)
-  if (cpu.avx2) to = PutBlocksAvx2(to, bytes);
+#if defined(TFRKIT_VECTORS)
+  if (cpu.vectors) to = PutBlocks(to, bytes);
 #endif
   const char* at = bytes.data();
   for (; End(bytes) - at >= 3; at += 3) {

@@ -13,11 +13,13 @@ Cpu Detect() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   found.crc = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("pclmul");
-  found.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+  found.vectors = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 #elif defined(__aarch64__) && defined(__linux__)
-  found.crc = getauxval(AT_HWCAP) & HWCAP_CRC32;
+  const auto features = getauxval(AT_HWCAP);
+  found.crc = (features & HWCAP_CRC32) && (features & HWCAP_PMULL);
+  found.vectors = true;
 #elif defined(__aarch64__) && defined(__APPLE__)
-  found.crc = true;
+  found.crc = found.vectors = true;
 #endif
   return found;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/cpu.h"
+#include "core/crc_instructions.h"
 
 namespace tfrkit {
 namespace {
@@ -39,9 +39,7 @@ uint32_t ExtendPortable(uint32_t state, const char* at, size_t size) {
   return state;
 }
 
-#if defined(__x86_64__)
-
-#define TFRKIT_CRC __attribute__((target("sse4.2,pclmul")))
+#if defined(TFRKIT_CRC)
 
 constexpr size_t kLaneWords = 512;
 
@@ -54,8 +52,7 @@ constexpr auto kSkip = [] {
 }();
 
 TFRKIT_CRC inline uint64_t Carry(uint64_t state, size_t words) {
-  return _mm_cvtsi128_si64(
-      _mm_clmulepi64_si128(_mm_cvtsi64_si128(state), _mm_cvtsi64_si128(kSkip[words]), 0));
+  return Multiply(state, kSkip[words]);
 }
 
 TFRKIT_CRC uint32_t ExtendHardware(uint32_t start, const char* at, size_t size) {
@@ -64,10 +61,9 @@ TFRKIT_CRC uint32_t ExtendHardware(uint32_t start, const char* at, size_t size) 
     // What the lanes would leave over goes first, without a branch on a size that varies. Zeros
     // before the first bytes change nothing once the state is mixed into those.
     const size_t odd = size % 8, spare_words = size / 8 % 3;
-    state =
-        _mm_crc32_u64(0, (Load<uint64_t>(at) ^ state) << (63 - 8 * odd) << 1) ^ state >> 8 * odd;
-    const uint64_t one = _mm_crc32_u64(state, Load<uint64_t>(at + odd));
-    const uint64_t states[] = {state, one, _mm_crc32_u64(one, Load<uint64_t>(at + odd + 8))};
+    state = Step8(0, (Load<uint64_t>(at) ^ state) << (63 - 8 * odd) << 1) ^ state >> 8 * odd;
+    const uint64_t one = Step8(state, Load<uint64_t>(at + odd));
+    const uint64_t states[] = {state, one, Step8(one, Load<uint64_t>(at + odd + 8))};
     state = states[spare_words];
     at += odd + 8 * spare_words;
     size -= odd + 8 * spare_words;
@@ -77,49 +73,36 @@ TFRKIT_CRC uint32_t ExtendHardware(uint32_t start, const char* at, size_t size) 
     const size_t words = std::min(size / 24, kLaneWords), lane = 8 * words;
     uint64_t second = 0, third = 0;
     for (const char* stop = at + lane; at != stop; at += 8) {
-      state = _mm_crc32_u64(state, Load<uint64_t>(at));
-      second = _mm_crc32_u64(second, Load<uint64_t>(at + lane));
-      third = _mm_crc32_u64(third, Load<uint64_t>(at + 2 * lane));
+      state = Step8(state, Load<uint64_t>(at));
+      second = Step8(second, Load<uint64_t>(at + lane));
+      third = Step8(third, Load<uint64_t>(at + 2 * lane));
     }
-    state = _mm_crc32_u64(0, Carry(state, 2 * words) ^ Carry(second, words)) ^ third;
+    state = Step8(0, Carry(state, 2 * words) ^ Carry(second, words)) ^ third;
     at += 2 * lane;
     size -= 3 * lane;
   }
-  for (; size >= 8; at += 8, size -= 8) state = _mm_crc32_u64(state, Load<uint64_t>(at));
-  if (size & 4) state = _mm_crc32_u32(state, Load<uint32_t>(at));
-  if (size & 2) state = _mm_crc32_u16(state, Load<uint16_t>(at + (size & 4)));
-  if (size & 1) state = _mm_crc32_u8(state, Byte(at + (size & 6)));
+  for (; size >= 8; at += 8, size -= 8) state = Step8(state, Load<uint64_t>(at));
+  if (size & 4) state = Step4(state, Load<uint32_t>(at));
+  if (size & 2) state = Step2(state, Load<uint16_t>(at + (size & 4)));
+  if (size & 1) state = Step1(state, Byte(at + (size & 6)));
   return state;
 }
 
-TFRKIT_CRC uint32_t WordHardware(uint64_t word) { return _mm_crc32_u64(~0u, word); }
-
-#elif defined(__aarch64__)
-
-// In assembly, because compilers differ on how one function may use the extension.
-uint32_t ExtendHardware(uint32_t state, const char* at, size_t size) {
-  for (; size >= 8; at += 8, size -= 8) {
-    asm(".arch_extension crc\ncrc32cx %w0, %w0, %x1" : "+r"(state) : "r"(Load<uint64_t>(at)));
-  }
-  return ExtendPortable(state, at, size);
-}
-
-#else
-
-uint32_t ExtendHardware(uint32_t state, const char* at, size_t size) {
-  return ExtendPortable(state, at, size);
-}
+TFRKIT_CRC uint32_t WordHardware(uint64_t word) { return Step8(~0u, word); }
 
 #endif
 
 }  // namespace
 
 uint32_t MaskedCrc(ByteView bytes) {
-  return Mask((cpu.crc ? ExtendHardware : ExtendPortable)(~0u, bytes.data(), bytes.size()));
+#if defined(TFRKIT_CRC)
+  if (cpu.crc) return Mask(ExtendHardware(~0u, bytes.data(), bytes.size()));
+#endif
+  return Mask(ExtendPortable(~0u, bytes.data(), bytes.size()));
 }
 
 uint32_t MaskedCrcOfLength(uint64_t length) {
-#if defined(__x86_64__)
+#if defined(TFRKIT_CRC)
   if (cpu.crc) return Mask(WordHardware(length));
 #endif
   return MaskedCrc({reinterpret_cast<const char*>(&length), sizeof length});

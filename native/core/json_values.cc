@@ -32,12 +32,9 @@ struct Int64Writer {
     *out++ = ',';
   }
 
-#if defined(__x86_64__)
-  TFRKIT_AVX2 TFRKIT_INLINE void Bytes(const char* at) {
-    const __m128i values = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
-    if (_mm_movemask_epi8(_mm_cmpgt_epi8(values, _mm_set1_epi8(9))) == 0) {
-      const __m256i text = _mm256_cvtepu8_epi16(values) | _mm256_set1_epi16(',' << 8 | '0');
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), text);
+#if defined(TFRKIT_VECTORS)
+  TFRKIT_VECTORS TFRKIT_INLINE void Bytes(const char* at) {
+    if (PutIfDigits(at, out)) {
       out += 32;
       return;
     }
@@ -69,23 +66,25 @@ TFRKIT_INLINE char* PutFloats(char* out, ByteView packed) {
   return out;
 }
 
-#if defined(__x86_64__)
+#if defined(TFRKIT_VECTORS)
 
-TFRKIT_AVX2 char* PutInt64sAvx2(char* out, ByteView packed) {
+TFRKIT_VECTORS char* PutInt64sWithVectors(char* out, ByteView packed) {
   Int64Writer writer{out};
   WalkVarints(packed, writer);
   return writer.out;
 }
 
-TFRKIT_AVX2 char* PutFloatsAvx2(char* out, ByteView packed) { return PutFloats(out, packed); }
+TFRKIT_VECTORS char* PutFloatsWithVectors(char* out, ByteView packed) {
+  return PutFloats(out, packed);
+}
 
 #endif
 
 }  // namespace
 
 char* PutLongInt64Run(char* out, ByteView packed) {
-#if defined(__x86_64__)
-  if (cpu.avx2) return PutInt64sAvx2(out, packed);
+#if defined(TFRKIT_VECTORS)
+  if (cpu.vectors) return PutInt64sWithVectors(out, packed);
 #endif
   Int64Writer writer{out};
   ForEachVarint(packed, [&](int64_t value) { writer.Value(value); });
@@ -93,8 +92,8 @@ char* PutLongInt64Run(char* out, ByteView packed) {
 }
 
 char* PutFloatRun(char* out, ByteView packed) {
-#if defined(__x86_64__)
-  if (cpu.avx2) return PutFloatsAvx2(out, packed);
+#if defined(TFRKIT_VECTORS)
+  if (cpu.vectors) return PutFloatsWithVectors(out, packed);
 #endif
   return PutFloats(out, packed);
 }

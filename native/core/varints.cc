@@ -3,28 +3,26 @@
 namespace tfrkit {
 namespace {
 
-#if defined(__x86_64__)
+#if defined(TFRKIT_VECTORS)
 
 struct Widener {
   int64_t* out;
 
   TFRKIT_INLINE void Value(int64_t value) { *out++ = value; }
-  TFRKIT_AVX2 TFRKIT_INLINE void Bytes(const char* at) {
-    for (int i = 0; i < 16; i += 4, out += 4) {
-      const __m256i wide = _mm256_cvtepu8_epi64(_mm_cvtsi32_si128(Load<int32_t>(at + i)));
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), wide);
-    }
+  TFRKIT_VECTORS TFRKIT_INLINE void Bytes(const char* at) {
+    WidenBytes(at, out);
+    out += 16;
   }
 };
 
-TFRKIT_AVX2 int64_t* DecodeAvx2(ByteView packed, int64_t* out) {
+TFRKIT_VECTORS int64_t* DecodeWithVectors(ByteView packed, int64_t* out) {
   Widener sink{out};
   WalkVarints(packed, sink);
   return sink.out;
 }
 
 // Counts the bytes that end a number, and looks for ten in a row that do not.
-TFRKIT_AVX2 size_t CountAvx2(ByteView packed) {
+TFRKIT_VECTORS size_t CountWithVectors(ByteView packed) {
   size_t count = packed.size();
   uint64_t recent = 0, too_long = 0;
   const auto take = [&](uint64_t unfinished) {
@@ -34,8 +32,8 @@ TFRKIT_AVX2 size_t CountAvx2(ByteView packed) {
     too_long |= four & four >> 4 & two >> 8;
   };
   const char* at = packed.data();
-  for (; End(packed) - at >= 32; at += 32) take(uint32_t(_mm256_movemask_epi8(LoadVector(at))));
-  const uint64_t last = uint32_t(_mm256_movemask_epi8(LoadVector(End(packed) - 32)));
+  for (; End(packed) - at >= 32; at += 32) take(TopBits(at));
+  const uint64_t last = TopBits(End(packed) - 32);
   take(last >> (32 - (End(packed) - at)));
   if (too_long != 0) Malformed("a number has too many bytes");
   if (last >> 31) Malformed("it ends within a number");
@@ -47,8 +45,8 @@ TFRKIT_AVX2 size_t CountAvx2(ByteView packed) {
 }  // namespace
 
 size_t CountLongRun(ByteView packed) {
-#if defined(__x86_64__)
-  if (cpu.avx2) return CountAvx2(packed);
+#if defined(TFRKIT_VECTORS)
+  if (cpu.vectors) return CountWithVectors(packed);
 #endif
   size_t count = 0;
   ForEachVarint(packed, [&](int64_t) { ++count; });
@@ -56,8 +54,8 @@ size_t CountLongRun(ByteView packed) {
 }
 
 int64_t* DecodeLongRun(ByteView packed, int64_t* out) {
-#if defined(__x86_64__)
-  if (cpu.avx2) return DecodeAvx2(packed, out);
+#if defined(TFRKIT_VECTORS)
+  if (cpu.vectors) return DecodeWithVectors(packed, out);
 #endif
   ForEachVarint(packed, [&](int64_t value) { *out++ = value; });
   return out;

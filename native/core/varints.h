@@ -1,7 +1,7 @@
 // Packed runs of varints, many at a time. All throw WrongType at a run that is malformed.
 #pragma once
 
-#include "core/cpu.h"
+#include "core/vectors.h"
 #include "core/wire.h"
 
 namespace tfrkit {
@@ -31,11 +31,7 @@ TFRKIT_INLINE int64_t* DecodeVarints(ByteView packed, int64_t* out) {
   return out;
 }
 
-#if defined(__x86_64__)
-
-TFRKIT_AVX2 TFRKIT_INLINE __m256i LoadVector(const char* at) {
-  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at));
-}
+#if defined(TFRKIT_VECTORS)
 
 // Joins the seven-bit groups in the low bytes of `word`.
 TFRKIT_INLINE uint64_t JoinGroups(uint64_t word) {
@@ -48,10 +44,10 @@ TFRKIT_INLINE uint64_t JoinGroups(uint64_t word) {
 // `sink.Value(value)` takes one. Finding 32 bytes' boundaries at once leaves no value waiting
 // for the one before it.
 template <typename Sink>
-TFRKIT_AVX2 TFRKIT_INLINE void WalkVarints(ByteView packed, Sink& sink) {
+TFRKIT_VECTORS TFRKIT_INLINE void WalkVarints(ByteView packed, Sink& sink) {
   const char* at = packed.data();
   while (End(packed) - at >= 40) {
-    uint32_t ends = ~_mm256_movemask_epi8(LoadVector(at));
+    uint32_t ends = ~TopBits(at);
     if ((ends & 0xffff) == 0xffff) {
       sink.Bytes(at);
       at += 16;
@@ -60,8 +56,8 @@ TFRKIT_AVX2 TFRKIT_INLINE void WalkVarints(ByteView packed, Sink& sink) {
     if (ends == 0) break;
     uint32_t start = 0;
     do {
-      const uint32_t stop = _tzcnt_u32(ends) + 1, size = stop - start;
-      const uint64_t word = _bzhi_u64(Load<uint64_t>(at + start), 8 * size);
+      const uint32_t stop = __builtin_ctz(ends) + 1, size = stop - start;
+      const uint64_t word = LowBytes(Load<uint64_t>(at + start), size);
       if (TFRKIT_LIKELY(size <= 3)) {
         sink.Value((word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000));
       } else if (size <= 8) {
@@ -72,14 +68,11 @@ TFRKIT_AVX2 TFRKIT_INLINE void WalkVarints(ByteView packed, Sink& sink) {
         sink.Value(JoinGroups(word) | uint64_t{Byte(at + start + 8) & 0x7fu} << 56 | top << 63);
       }
       start = stop;
-      ends = _blsr_u32(ends);
+      ends &= ends - 1;
     } while (ends != 0);
     at += start;
   }
-  for (; End(packed) - at >= 16; at += 16) {
-    if (_mm_movemask_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at))) != 0) break;
-    sink.Bytes(at);
-  }
+  for (; End(packed) - at >= 16 && HasNoTopBit(at); at += 16) sink.Bytes(at);
   for (WireReader reader(Between(at, End(packed))); !reader.done();) sink.Value(reader.Varint());
 }
 
