@@ -117,6 +117,7 @@ def build_wheel(source: Path, target: Target, python: str) -> Path:
         "CMAKE_RANLIB": zig_tool(WORK / "ranlib", "ranlib"),
         "Python_INCLUDE_DIR": target.headers,
         "Python_NumPy_INCLUDE_DIR": folder / "numpy/_core/include",
+        "NB_SUFFIX": target.suffix,  # For Windows, nanobind would ask the Python that runs here.
         **target.cmake,
     }
     names = {"python": python, "abi": python.replace(".", ""), "prefix": prefix}
