@@ -2,7 +2,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["auditwheel==6.8.2", "ziglang==0.17.1"]
 # ///
-"""Builds the sdist, and from it every platform's wheels, on one Linux machine.
+"""Builds the sdist and every platform's wheels, on one Linux machine.
 
 Usage: uv run scripts/build_wheels.py [--target NAME]... [--python 3.N]... [--out FOLDER]
 Needs uv and micromamba. Zig compiles, against the headers of the target's own Python and NumPy.
@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-WORK = CHECKOUT / "build/wheels"  # Always one place, because Zig's cache goes by paths.
+WORK = CHECKOUT / "build/wheels"  # Kept, so that the next run compiles only what changed.
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 
 
@@ -103,7 +103,7 @@ def host_python(python: str) -> Path:
     return host
 
 
-def build_wheel(source: Path, target: Target, python: str) -> Path:
+def build_wheel(target: Target, python: str) -> Path:
     host = host_python(python)
     folder = WORK / f"{target.tag}-{python}"
     prefix = conda_python(folder / "python", python, "--platform", target.conda, "--no-deps")
@@ -125,22 +125,12 @@ def build_wheel(source: Path, target: Target, python: str) -> Path:
     settings.append("-Cinstall.strip=false")  # The linker strips.
     run(
         *("uv", "build", "--wheel", "--no-build-isolation", "--clear", "-o", folder / "wheel"),
-        *("-p", host, *settings, f"-Cbuild-dir={folder / 'objects'}", source),
+        *("-p", host, *settings, f"-Cbuild-dir={folder / 'objects'}", CHECKOUT),
         _PYTHON_HOST_PLATFORM=target.tag,
         SETUPTOOLS_EXT_SUFFIX=target.suffix.format(**names),
     )
     (wheel,) = folder.glob("wheel/*.whl")
     return wheel
-
-
-def unpacked_sdist(out: Path) -> Path:
-    folder = WORK / "sdist"
-    run("uv", "build", "-q", "--sdist", "--clear", "-o", folder, CHECKOUT)
-    (sdist,) = folder.glob("*.tar.gz")
-    print(shutil.copy(sdist, out))
-    # An sdist's files all bear one date, by which a changed file would look built already.
-    run("tar", "--touch", "-xf", sdist, "-C", folder)
-    return folder / sdist.name.removesuffix(".tar.gz")
 
 
 def main() -> None:
@@ -151,11 +141,10 @@ def main() -> None:
     parser.add_argument("--python", action="append", choices=PYTHONS, help="default: all")
     parser.add_argument("--out", type=Path, default=CHECKOUT / "dist")
     args = parser.parse_args()
-    args.out.mkdir(parents=True, exist_ok=True)
-    source = unpacked_sdist(args.out)
+    run("uv", "build", "--sdist", "-o", args.out, CHECKOUT)
     for name in args.target or TARGETS:
         for python in args.python or PYTHONS:
-            print(shutil.copy(build_wheel(source, TARGETS[name], python), args.out))
+            print(shutil.copy(build_wheel(TARGETS[name], python), args.out))
 
 
 if __name__ == "__main__":
