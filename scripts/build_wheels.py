@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["auditwheel==6.8.2", "ziglang==0.17.1"]
+# dependencies = ["auditwheel==6.8.2", "patchelf==0.19.3.0", "ziglang==0.17.1"]
 # ///
 """Builds the sdist and every platform's wheels, on one Linux machine.
 
@@ -14,9 +14,10 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import tomllib
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 WORK = CHECKOUT / "build/wheels"  # Kept, so that the next run compiles only what changed.
@@ -39,7 +40,7 @@ class Target:
 
 def linux(processor: str, conda: str) -> Target:
     return Target(
-        tag=f"manylinux_2_28_{processor}",
+        tag=f"linux_{processor}",
         zig=f"{processor}-linux-gnu.2.28",
         conda=conda,
         uv=f"{processor}-manylinux_2_28",
@@ -130,7 +131,17 @@ def build_wheel(target: Target, python: str) -> Path:
         SETUPTOOLS_EXT_SUFFIX=target.suffix.format(**names),
     )
     (wheel,) = folder.glob("wheel/*.whl")
-    return wheel
+    return as_manylinux(wheel, target) if target.tag.startswith("linux") else wheel
+
+
+def as_manylinux(wheel: Path, target: Target) -> Path:
+    """Fails if the wheel needs more of the system than glibc 2.28."""
+    tag, out = target.tag.replace("linux", "manylinux_2_28"), wheel.parent / "audited"
+    run(
+        sys.executable, "-m", "auditwheel", "repair", "--only-plat", "--plat", tag, "-w", out, wheel
+    )
+    (audited,) = out.glob("*.whl")
+    return audited
 
 
 def main() -> None:
