@@ -44,7 +44,10 @@ class Remedy(Enum):
         "Features that do not hold what they should have sound checksums, so they were written"
         " that way: fix the program that wrote them."
     )
-    DEPARTURE = "If the departures are meant, `tfr schema --json IN` prints the new schema."
+    DEPARTURE = (
+        "If the departures are meant, `tfr schema --json IN` prints the new schema. A bound that"
+        " is set to null there is lifted."
+    )
     BAD_DECLARATION = "Fetch features.json again: no record was checked against it."
     STALE = "Run `tfr index --force IN` to write the stale indexes again."
 
