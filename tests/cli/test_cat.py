@@ -95,7 +95,10 @@ def test_process_substitution_is_read(data):
 
 def test_count_by_file_ends_with_the_total(data, tmp_path):
     empty = write_records(tmp_path / "empty", [])
-    assert tfr("count", "--by-file", data, empty).out == f"5\t{data}\n0\t{empty}\n5\n"
+    assert (
+        tfr("count", "--by-file", data, empty).out
+        == f"5\t{data.as_posix()}\n0\t{empty.as_posix()}\n5\n"
+    )
 
 
 def test_large_file_comes_out_in_order(tmp_path):

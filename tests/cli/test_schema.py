@@ -59,10 +59,10 @@ def test_each_file_has_its_container_and_codec(tmp_path):
     (tmp_path / "a").write_bytes(plain := frame(example({"a": [1]})))
     (tmp_path / "b").write_bytes(gzip.compress(plain))
     assert schema(tmp_path)["files"] == [
-        {"path": f"{tmp_path}/a", "container": "tfrecord", "compression": None},
-        {"path": f"{tmp_path}/b", "container": "tfrecord", "compression": "gzip"},
+        {"path": f"{tmp_path.as_posix()}/a", "container": "tfrecord", "compression": None},
+        {"path": f"{tmp_path.as_posix()}/b", "container": "tfrecord", "compression": "gzip"},
     ]
-    assert f"1 file: tfrecord, gzip ({tmp_path}/b)." in tfr("schema", tmp_path).out
+    assert f"1 file: tfrecord, gzip ({tmp_path.as_posix()}/b)." in tfr("schema", tmp_path).out
 
 
 def suggested(*records):

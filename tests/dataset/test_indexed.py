@@ -165,7 +165,11 @@ def test_flipped_payload_bit_costs_only_that_row(tmp_path):
     assert ids([rows[3], rows[5], rows[-1]]) == [3, 5, 8]
     with pytest.raises(tfrkit.Error, match="checksum") as raised:
         rows[4]
-    assert (raised.value.path, raised.value.record, raised.value.offset) == (str(path), 4, offset)
+    assert (raised.value.path, raised.value.record, raised.value.offset) == (
+        path.as_posix(),
+        4,
+        offset,
+    )
 
 
 def test_truncated_file_is_an_error(tmp_path):

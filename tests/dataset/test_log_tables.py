@@ -172,7 +172,7 @@ def test_hyperparameters_that_do_not_parse_name_their_record(tmp_path):
 
 def test_rows_say_where_they_came_from(tmp_path):
     path = write_run(tmp_path / "seed=4", [*events(1), session(rate=double(2, 1))])
-    source = {"_file": str(path), "seed": 4}
+    source = {"_file": path.as_posix(), "seed": 4}
     assert rows(tmp_path, with_source=True)[1].items() >= (source | {"_record": 2}).items()
     assert rows(tmp_path, "hparams", with_source=True) == [
         {"run": "seed=4", "rate": 1, "_record": 3, **source}

@@ -78,7 +78,7 @@ def test_misfit_names_file_record_feature_expected_and_found(tmp_path, row, feat
     bad = write_examples(tmp_path / "bad", [{"a": [1, 2]}, row])
     with pytest.raises(tfrkit.Error) as raised:
         list(tfrkit.open([good, bad]).parse({"a": feature}, 8))
-    assert (raised.value.path, raised.value.record) == (str(bad), 1)
+    assert (raised.value.path, raised.value.record) == (bad.as_posix(), 1)
     for word in (str(bad), "record 1", "'a'", *words):
         assert word in str(raised.value)
 

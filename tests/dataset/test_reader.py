@@ -55,7 +55,7 @@ def test_error_comes_after_every_earlier_record_and_survives_pickling(tmp_path, 
     seen, error = until_error(tfrkit.open(path))
     copy = pickle.loads(pickle.dumps(error))
     assert numbers(seen) == list(range(5000))
-    assert (copy.path, copy.record, copy.offset) == (str(path), 5000, 5000 * RECORD_BYTES)
+    assert (copy.path, copy.record, copy.offset) == (path.as_posix(), 5000, 5000 * RECORD_BYTES)
     assert str(copy) == str(error)
 
 

@@ -112,7 +112,9 @@ def test_verify_says_how_each_file_is_stored(tmp_path):
     for name, compress in CODECS.items():
         write_bytes(tmp_path / f"part-{name}", compress(WHOLE))
     printed = tfr_here("verify", tmp_path).out
-    assert all(f"tfrecord, {name} ({tmp_path}/part-{name})" in printed for name in CODECS)
+    assert all(
+        f"tfrecord, {name} ({tmp_path.as_posix()}/part-{name})" in printed for name in CODECS
+    )
     layouts = json.loads(tfr_here("verify", "--json", tmp_path).out)["layouts"]
     assert [each["compression"] for each in layouts] == sorted(CODECS)
 

@@ -30,7 +30,7 @@ def test_inverted_byte_in_taxi_stops_with_its_place_or_costs_one_record(taxi, sa
     path = saved(flipped(taxi.read_bytes(), 1_008_311))
     stopped = tfr("-f", path)
     assert (stopped.status, len(stopped.lines)) == (1, 1880)
-    assert f"{path}: record 1,880 at byte 1,007,915: checksum mismatch" in stopped.err
+    assert f"{path.as_posix()}: record 1,880 at byte 1,007,915: checksum mismatch" in stopped.err
     skipped = tfr("-f", "--skip-damaged", path)
     assert (skipped.status, len(skipped.lines)) == (3, 3749)
     assert "481 bytes lost" in skipped.err
@@ -43,7 +43,7 @@ def test_any_flipped_bit_costs_exactly_its_record(saved):
         lost = record_at(position)
         seen, error = until_error(tfrkit.open(path).payloads())
         assert seen == PAYLOADS[:lost]
-        assert (error.path, error.record, error.offset) == (str(path), lost, STARTS[lost])
+        assert (error.path, error.record, error.offset) == (path.as_posix(), lost, STARTS[lost])
         payloads, [fault] = skipping(path)
         assert payloads == PAYLOADS[:lost] + PAYLOADS[lost + 1 :]
         assert (fault.record, fault.offset) == (lost, STARTS[lost])

@@ -117,7 +117,7 @@ def test_later_record_of_another_type_is_an_error_that_is_never_skipped(tmp_path
     other = write_records(tmp_path / "b", [b"", sequence_example({"a": [2]}, {"steps": [[3]]})])
     result = tfr("-f", "--skip-damaged", tmp_path)
     assert (result.status, result.lines) == (1, [{"a": [1]}, {}])
-    assert f"{other}: record 1 at byte 16: not an Example" in result.err
+    assert f"{other.as_posix()}: record 1 at byte 16: not an Example" in result.err
     assert "-r sequence_example" in result.err
 
 

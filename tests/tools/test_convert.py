@@ -13,7 +13,7 @@ import pytest
 import tfrkit
 from tfrkit._storage.local import LocalFile
 
-from support import command, needs
+from support import command, needs, posix
 from support.examples import example, write_examples
 from support.in_process import tfr
 from support.records import frame, unframe, write_records
@@ -202,6 +202,7 @@ def peak_megabytes(*arguments):
     return peak >> (20 if sys.platform == "darwin" else 10)
 
 
+@posix.only("Windows has no getrusage")
 def test_memory_is_the_same_at_ten_times_the_size(source, tmp_path):
     def peaks(copies):
         table = tmp_path / f"{copies}.parquet"
@@ -222,6 +223,7 @@ def test_parquet_is_written_by_a_thread_that_outlives_the_main_one(source, tmp_p
     assert pq.read_table(tmp_path / "t.parquet").num_rows == len(ROWS)
 
 
+@posix.names
 @pytest.mark.parametrize("form", ["arrow", "parquet"])
 def test_no_thread_of_pyarrow_calls_back_into_python(source, tmp_path, monkeypatch, form):
     """One that does so as Python exits aborts the process, about once in a hundred runs."""

@@ -41,7 +41,11 @@ def test_a_sound_file_is_copied_whatever_its_payloads(tmp_path):
 def test_the_library_warns_and_reports(tmp_path):
     with pytest.warns(tfrkit.DamageWarning):
         report = tfrkit.repair(damaged(tmp_path / "a"), tmp_path / "b.gz")
-    assert (report.paths, report.records, report.bytes_lost) == ((f"{tmp_path}/b.gz",), 9, SIZE)
+    assert (report.paths, report.records, report.bytes_lost) == (
+        (f"{tmp_path.as_posix()}/b.gz",),
+        9,
+        SIZE,
+    )
     assert [(fault.record, fault.offset) for fault in report.faults] == [(3, 3 * SIZE)]
     assert unframe(gzip.decompress((tmp_path / "b.gz").read_bytes())) == SAVED
 

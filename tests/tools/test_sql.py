@@ -86,7 +86,7 @@ def test_an_error_in_the_scan_keeps_its_place_and_status(source, tmp_path):
     other = write_examples(tmp_path / "other", [{"id": [1]}, {"id": [1.5]}])
     result = tfr("sql", "SELECT sum(id) FROM records", other, "--schema", schema)
     assert (result.status, result.out) == (1, "")
-    assert result.err.startswith(f"tfr: {other}: record 1 at byte")
+    assert result.err.startswith(f"tfr: {other.as_posix()}: record 1 at byte")
 
 
 @posix.terminals

@@ -39,7 +39,10 @@ def test_an_inverted_byte_is_placed_exactly(tmp_path, taxi):
     path = invert(shutil.copyfile(taxi, tmp_path / "taxi"), 1_008_311)
     result = tfr("verify", path)
     assert result.status == 1
-    assert f"{path}: record 1,880 at byte 1,007,915: checksum mismatch (481 bytes" in result.out
+    assert (
+        f"{path.as_posix()}: record 1,880 at byte 1,007,915: checksum mismatch (481 bytes"
+        in result.out
+    )
     assert "tfr repair" in result.out.splitlines()[-1]
 
 
@@ -60,7 +63,7 @@ def test_every_fault_of_every_file_is_found_in_order(tmp_path):
         (4, 1, "does not decode"),
     ]
     for fault, (shard, record, cause) in zip(report.faults, expected, strict=True):
-        assert (fault.path, fault.record) == (str(names[shard]), record)
+        assert (fault.path, fault.record) == (names[shard].as_posix(), record)
         assert cause in fault.cause
     assert (report.files, report.records, len(report.advice)) == (5, 30, 4)
     result = tfr("verify", "--json", tmp_path)
@@ -94,7 +97,7 @@ def test_file_of_another_type_is_one_fault(tmp_path):
     write_records(tmp_path / "a", RECORDS)
     other = write_records(tmp_path / "b", [sequence_example({}, {"steps": [[1]]})] * 50)
     (fault,) = tfrkit.verify(tmp_path).faults
-    assert fault.path == str(other)
+    assert fault.path == other.as_posix()
     assert fault.cause == "its 50 records are of another type: they read as sequence_example"
 
 
@@ -102,7 +105,7 @@ def test_every_split_is_counted_against_its_metadata(tmp_path):
     write_splits(tmp_path)
     short = write_records(tmp_path / "d-test.tfrecord-00001-of-00002", RECORDS[:3])
     (fault,) = tfrkit.verify(tmp_path).faults
-    assert fault.path == str(short)
+    assert fault.path == short.as_posix()
     assert "3 records, but dataset_info.json lists 5" in fault.cause
     assert tfrkit.verify(tmp_path, split="train").faults == ()
 
@@ -124,7 +127,7 @@ def test_an_unreadable_file_does_not_stop_the_others(tmp_path):
     path = write_records(tmp_path / "b", RECORDS)
     result = tfr("verify", "--json", tmp_path)
     assert (result.status, result.lines[0]["records"]) == (4, 10)
-    assert result.lines[0]["unreadable"] == [str(tmp_path / "a")]
+    assert result.lines[0]["unreadable"] == [(tmp_path / "a").as_posix()]
     invert(path, 20)
     assert tfr("verify", tmp_path).status == 1
 

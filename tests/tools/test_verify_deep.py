@@ -61,7 +61,7 @@ def test_one_cut_jpeg_among_many_is_named_by_file_record_and_feature(tmp_path):
     result = tfr("verify", "--deep", path)
     fault, summary, _ = result.out.splitlines()
     assert result.status == 1
-    assert fault.startswith(f"{path}: record 617 at byte ")
+    assert fault.startswith(f"{path.as_posix()}: record 617 at byte ")
     assert "feature 'photo' holds an image that does not decode" in fault
     assert summary.endswith("and decoded 999 values: 1 fault in 1 file.")
 
@@ -215,7 +215,7 @@ def test_each_of_several_folders_is_held_to_its_own_features(tmp_path):
 def test_a_broken_features_file_is_a_fault(tmp_path):
     (tfds.write_robot(tmp_path) / "features.json").write_text("{")
     report = tfrkit.verify(tmp_path)
-    assert [fault.path for fault in report.faults] == [str(tmp_path / "features.json")]
+    assert [fault.path for fault in report.faults] == [(tmp_path / "features.json").as_posix()]
     assert report.records == 4
 
 
@@ -235,4 +235,4 @@ def test_an_empty_shard_is_named_and_is_a_fault_only_if_records_are_listed(tmp_p
     assert (result.status, result.out.splitlines()[0]) == (0, f"{second}: holds no records")
     first.write_bytes(b"")
     report = tfrkit.verify(tmp_path)
-    assert (report.empty, len(report.faults)) == ((str(first), str(second)), 1)
+    assert (report.empty, len(report.faults)) == ((first.as_posix(), second.as_posix()), 1)
