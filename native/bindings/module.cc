@@ -32,6 +32,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(TranslateError);
   module.attr("MAX_RECORD_BYTES") = kMaxRecordBytes;
   module.def("use_portable_paths", UsePortablePaths);
+  module.def("uses_fast_paths", [] { return cpu.crc && cpu.vectors; });
   BindMemory(module);
   BindChunk(module);
   BindFraming(module);

@@ -23,6 +23,7 @@ class BadRecord(Exception):
 class WrongType(BadRecord):
     """A `BadRecord` that is not a message of the type asked for."""
 
+def uses_fast_paths() -> bool: ...
 def use_portable_paths(portable: bool) -> None:
     """Turns the processor-specific paths off or on, so that tests can compare them."""
 

@@ -4,6 +4,7 @@ import base64
 import json
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,12 +22,19 @@ DECODER = Decoder(sequence=False, strict=True, selection=None)
 @pytest.fixture(params=[False, True], ids=["fast", "portable"], autouse=True, scope="module")
 def paths(request):
     _native.use_portable_paths(request.param)
-    yield
+    yield "portable" if request.param else "fast"
     _native.use_portable_paths(False)
 
 
 def int64_chunk(packed):
     return Chunk([field(1, field(1, field(1, b"a") + field(2, field(3, field(1, packed)))))])
+
+
+def test_a_recent_processor_takes_the_fast_paths(paths):
+    simd = np.show_config(mode="dicts")["SIMD Extensions"]
+    if not {"AVX2", "X86_V3", "ASIMDDP"} & {*simd.get("baseline", ()), *simd.get("found", ())}:
+        pytest.skip("NumPy finds an old processor")
+    assert _native.uses_fast_paths() == (paths == "fast")
 
 
 def test_checksum_of_every_size():
