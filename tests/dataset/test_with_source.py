@@ -49,7 +49,7 @@ def write_days(folder, payload=PAYLOADS["example"]):
     first = write_records(folder / "day=2024-01-01/hour=7/part-0", [payload] * 2)
     second = write_records(folder / "day=a%2Fb/part-0", [payload] * 2)
     files = ((first, "2024-01-01", 7), (second, "a/b", None))
-    return [(str(path), at, day, hour) for path, day, hour in files for at in range(2)]
+    return [(path.as_posix(), at, day, hour) for path, day, hour in files for at in range(2)]
 
 
 def source_of(row):
