@@ -21,6 +21,8 @@ def source(tmp_path):
 
 @pytest.mark.parametrize("form", ["tfrecord", "array_record", "jsonl", "parquet", "arrow", "csv"])
 def test_absent_stays_absent(source, tmp_path, form):
+    if form == "array_record":
+        needs.module(form)
     assert tfr("sql", "FROM records", source, "-o", tmp_path / f"result.{form}").status == 0
     assert rows_from(tmp_path / f"result.{form}") == (ROWS, [])
 

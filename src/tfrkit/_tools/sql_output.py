@@ -16,7 +16,7 @@ from tfrkit._dataset.options import Options
 from tfrkit._dataset.reader import Reader, open_reader
 from tfrkit._errors import DataError, UsageError
 from tfrkit._framing.output_names import choose_format
-from tfrkit._storage.base import naming
+from tfrkit._storage.base import naming, slashed
 from tfrkit._storage.outputs import Output
 from tfrkit._tools.convert import convert
 from tfrkit._tools.convert.folders import FOLDER_TARGETS, refuse_folder_keywords
@@ -82,8 +82,10 @@ def _as_cell(given: pa.DataType) -> pa.DataType:
 def _spooled(table: Table, stack: ExitStack) -> str:
     """So that the query is run once, however many passes the writing takes."""
     with naming(f"a temporary file in {tempfile.gettempdir()} (set by TMPDIR)"):
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tfrkit-"))
-        path = os.path.join(folder, "result.arrow")
+        # An error may keep the file open, when Windows would hide it behind another.
+        scratch = tempfile.TemporaryDirectory(prefix="tfrkit-", ignore_cleanup_errors=True)
+        folder = stack.enter_context(scratch)
+        path = slashed(os.path.join(folder, "result.arrow"))
         with open(path, "wb") as file, pa.ipc.new_stream(file, table.schema) as stream:
             for batch in table.batches():
                 stream.write_batch(batch)
