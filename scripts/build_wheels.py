@@ -131,15 +131,13 @@ def build_wheel(target: Target, python: str) -> Path:
         SETUPTOOLS_EXT_SUFFIX=target.suffix.format(**names),
     )
     (wheel,) = folder.glob("wheel/*.whl")
-    return as_manylinux(wheel, target) if target.tag.startswith("linux") else wheel
+    return as_manylinux(wheel) if target.tag.startswith("linux") else wheel
 
 
-def as_manylinux(wheel: Path, target: Target) -> Path:
-    """Fails if the wheel needs more of the system than glibc 2.28."""
-    tag, out = target.tag.replace("linux", "manylinux_2_28"), wheel.parent / "audited"
-    run(
-        sys.executable, "-m", "auditwheel", "repair", "--only-plat", "--plat", tag, "-w", out, wheel
-    )
+def as_manylinux(wheel: Path) -> Path:
+    """Tags the wheel with the oldest glibc that has all it uses."""
+    out = wheel.parent / "audited"
+    run(sys.executable, "-m", "auditwheel", "repair", "-w", out, wheel)
     (audited,) = out.glob("*.whl")
     return audited
 
