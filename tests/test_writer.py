@@ -257,7 +257,7 @@ def test_a_kill_leaves_the_old_set(tmp_path):
     """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as process:
-        assert process.stdout.readline() == b"\n"
+        assert process.stdout.readline().isspace()
         process.kill()
     assert shard_payloads(tmp_path) == [[example({"a": [1]})], [example({"a": [2]})]]
     assert tfr("count", tmp_path).out == "2\n"

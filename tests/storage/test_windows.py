@@ -91,6 +91,12 @@ def test_line_ends_and_ctrl_z_pass_through_pipes_and_files(tmp_path):
     assert files.locate_file(path).read_range(0, 99) == path.read_bytes() == data
 
 
+def test_last_byte_of_ctrl_z_is_kept(tmp_path):
+    with Output(tmp_path / "a") as output:
+        output.open().write(b"a\x1a")
+    assert (tmp_path / "a").read_bytes() == b"a\x1a"
+
+
 @on_windows
 @pytest.mark.parametrize(("name", "old"), [("a", "a"), ("a@1", "a-00000-of-00001")])
 def test_open_file_is_kept_and_the_cause_is_told(tmp_path, name, old):

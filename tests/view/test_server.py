@@ -10,8 +10,8 @@ import pytest
 
 import tfrkit
 
-from support import needs
-from support.command import tfr
+from support import needs, posix
+from support.command import ON_WINDOWS, tfr
 from support.examples import example, write_examples
 from support.media import PIXELS, picture
 from support.messages import FLOAT, event, float_tensor, floats, predict_log, single, tensor
@@ -125,9 +125,11 @@ def test_a_port_in_use_is_named():
         port = taken.getsockname()[1]
         result = tfr("view", "--no-browser", "--port", port, stdin=frame(example({"a": [1]})))
     assert result.status == 4
-    assert f"port {port}: Address already in use" in result.err
+    assert f"port {port}: {'' if ON_WINDOWS else 'Address already in use.'}" in result.err
+    assert "Unknown" not in result.err
 
 
+@posix.signals
 def test_records_have_the_same_numbers_before_and_after_counting(tmp_path):
     payloads = [example({"id": [number], "pad": ["x" * 5000]}) for number in range(1500)]
     damaged = bytearray(frame(*payloads[:1000]))

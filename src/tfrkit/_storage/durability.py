@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 from collections.abc import Sequence
 
 from tfrkit._storage.base import storage_error
@@ -12,6 +13,11 @@ from tfrkit._storage.base import storage_error
 _AT_ONCE = 16
 # Some file systems cannot be asked, nor can a folder that we may not read, or any on Windows.
 _CANNOT_ASK = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EACCES, errno.EBADF)
+# Windows syncs only what is open for writing, and in text mode would cut off a last byte of 0x1A.
+if sys.platform == "win32":
+    _ACCESS = os.O_RDWR | os.O_BINARY
+else:
+    _ACCESS = os.O_RDONLY
 
 
 def sync(locations: Sequence[str]) -> None:
@@ -29,7 +35,7 @@ def sync(locations: Sequence[str]) -> None:
 def _sync_each(locations: Sequence[str]) -> None:
     for location in locations:
         try:
-            descriptor = os.open(location, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+            descriptor = os.open(location, _ACCESS)
             try:
                 os.fsync(descriptor)
             finally:
