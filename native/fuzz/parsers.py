@@ -30,9 +30,10 @@ with atheris.instrument_imports(include=["tfrkit"], enable_loader_override=False
     from tfrkit._records.base import Printing, Reading, RecordType, StructType
     from tfrkit._records.fields import leaves
     from tfrkit._records.recognition import TYPES, named_type, recognise
-    from tfrkit._schema.schema_file import read_schema, schema_to_json
+    from tfrkit._schema.schema_file import read_schema
     from tfrkit._storage.inputs import find_inputs
     from tfrkit.tfds._declared import declared
+    from tfrkit.tfds._describing import to_json, tree_lines
 
     # Modules that load on first use are instrumented only if that is inside this block.
     for module in ("_dataset.indexed", "_framing.index", "_records.example_printing"):
@@ -53,6 +54,7 @@ from packed import codec_seeds
 from support import messages as wire
 from support import tfds
 from support.examples import example, sequence_example
+from support.in_process import tfr
 from support.records import field, frame, varint, write_bytes
 
 Parser = Callable[[bytes], object]
@@ -158,7 +160,7 @@ def message_seeds() -> Seeds:
 def read_folder(split: str) -> None:
     found = declared(find_inputs(DATASET, split=split))
     if found:
-        found.tree_lines(), found.to_json()
+        tree_lines(found), to_json(found)
     dataset = tfrkit.tfds.open(DATASET, split, select="*")
     len(dataset), dataset.class_names, list(dataset), list(dataset.windows(2, pad=True))
 
@@ -184,8 +186,7 @@ def read_schema_file(data: bytes) -> None:
 
 def metadata_seeds() -> Seeds:
     tfds.write_robot(DATASET, {"train": [1, 2, 1], "val": [2, 1]}, shards=2)
-    schema = tfrkit.open(write_bytes(INDEXED, frame(*RECORDS))).schema()
-    yield read_schema_file, json.dumps(schema_to_json(schema)).encode()
+    yield read_schema_file, tfr("schema", "--json", write_bytes(INDEXED, frame(*RECORDS))).data
     yield from product([read_split], [b"all", b"train[:10%]+val[-1:]", b"train[1shard]"])
     for name in ("dataset_info.json", "outcome.labels.txt"):
         yield partial(read_folder_with, name), (DATASET / name).read_bytes()
