@@ -21,6 +21,10 @@ import tomllib
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 WORK = CHECKOUT / "build/wheels"  # Kept, so that the next run compiles only what changed.
+# Zig's linker makes no bundles, and cannot read nanobind's list of the symbols that Python has.
+FOR_ZIG_ON_MACOS = """set -- "${@/#-bundle/-shared}"
+set -- "${@/#-Wl,@*.sym/-Wl,-undefined,dynamic_lookup}"
+"""
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 
 
@@ -91,7 +95,7 @@ def conda_python(prefix: Path, python: str, *flags: str) -> Path:
 def zig_tool(path: Path, *arguments: str) -> Path:
     """CMake wants each tool as one program."""
     command = shlex.join([sys.executable, "-m", "ziglang", *arguments])
-    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    path.write_text(f'#!/usr/bin/env bash\n{FOR_ZIG_ON_MACOS}\nexec {command} "$@"\n')
     path.chmod(0o755)
     return path
 

@@ -25,6 +25,8 @@ jobs:
       - name: The tag names the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(uv version --short)"
+      - if: matrix.target == 'linux-x86_64'
+        run: .ci/extras
       - run: uv run scripts/build_wheels.py --target ${{ matrix.target }}
       - uses: actions/upload-artifact@v4
         with:
