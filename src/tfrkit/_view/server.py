@@ -60,7 +60,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         said = (error.strerror or "").partition(" (while")[0].rstrip(".")
-        cause = "no such address" if isinstance(error, socket.gaierror) else said
+        cause = said if error.errno and error.errno > 0 else "no such address"
         raise StorageError(f"cannot listen on {host}, port {port}: {cause}.") from error
     # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
