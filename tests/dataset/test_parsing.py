@@ -79,7 +79,7 @@ def test_misfit_names_file_record_feature_expected_and_found(tmp_path, row, feat
     with pytest.raises(tfrkit.Error) as raised:
         list(tfrkit.open([good, bad]).parse({"a": feature}, 8))
     assert (raised.value.path, raised.value.record) == (bad.as_posix(), 1)
-    for word in (str(bad), "record 1", "'a'", *words):
+    for word in (bad.as_posix(), "record 1", "'a'", *words):
         assert word in str(raised.value)
 
 

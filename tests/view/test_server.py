@@ -243,6 +243,7 @@ def test_tfds_boxes_labels_and_samples_follow_their_declarations(tmp_path):
         assert np.frombuffer(sound.readframes(9), np.int16).tolist() == row["speech"]
 
 
+@posix.names
 def test_escape_sequences_in_a_files_name_do_not_reach_the_terminal(tmp_path):
     with viewing(write_bytes(tmp_path / "\x1b[2J", frame(example({"a": [1]}))[:-1])) as viewer:
         assert finished(viewer)["faults"] == 1
