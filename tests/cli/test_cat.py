@@ -223,5 +223,6 @@ def test_closed_standard_stream_is_no_crash(data, line, status, out):
     assert (done.returncode, done.stdout, b"Traceback" in done.stderr) == (status, out, False)
 
 
+@posix.names
 def test_selected_name_must_be_text(data):
     assert tfr("--select", os.fsdecode(b"\xff"), data).status == 2

@@ -11,7 +11,9 @@ __all__ = ["s3"]
 
 
 def names(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+    )
 
 
 def test_index_is_hidden_beside_each_file(tmp_path):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ON_WINDOWS = sys.platform == "win32"
-TFR = str(Path(sysconfig.get_path("scripts"), "tfr"))
+TFR = str(Path(sysconfig.get_path("scripts"), "tfr.exe" if ON_WINDOWS else "tfr"))
 
 
 @dataclass(frozen=True)
