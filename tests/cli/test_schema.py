@@ -116,8 +116,8 @@ def test_conflict_is_shown_with_a_record_of_each_kind(conflict):
     fare = schema(conflict)["features"]["fare"]
     assert fare["kind"] == "mixed"
     assert [pick(seen, "kind", "path", "record") for seen in fare["conflict"]] == [
-        ["int64", f"{conflict}/ints", 1],
-        ["float", f"{conflict}/reals", 2],
+        ["int64", f"{conflict.as_posix()}/ints", 1],
+        ["float", f"{conflict.as_posix()}/reals", 2],
     ]
     assert re.search(
         "int64 in .*ints: record 1\n.*float in .*reals: record 2", tfr("schema", conflict).out

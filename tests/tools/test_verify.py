@@ -142,6 +142,7 @@ def test_standard_input_is_verified():
     assert "<stdin>: record 10" in result.out
 
 
+@posix.names
 def test_a_file_name_cannot_drive_the_terminal(tmp_path):
     write_bytes(tmp_path / "a\x1b[2J\nb", frame(*RECORDS)[:-1])
     assert "a\\x1b[2J\\nb" in tfr("verify", tmp_path).out
