@@ -251,6 +251,17 @@ def test_an_edit_keeps_the_undeclared_features_that_it_does_not_name(tmp_path, o
     assert plain(found) == {key: (row | {"c": [1]})[key] for key in keys}
 
 
+@pytest.mark.parametrize(
+    ("keywords", "kept"), [({"exclude": "*]"}, {"pos0": 2}), ({"select": "*]"}, {"pos[0]": 1})]
+)
+def test_a_declared_key_is_not_taken_for_a_glob(tmp_path, out, keywords, kept):
+    declared = {"pos[0]": tensor("int64"), "pos0": tensor("int64")}
+    folder = write_tfds(tmp_path / "in", declared, [{"pos[0]": [1], "pos0": [2]}])
+    tfrkit.convert(folder, out, to="tfds", **keywords)
+    assert list(tfrkit.tfds.open(folder, "train", **keywords)) == [kept]
+    assert list(tfrkit.tfds.open(out, "train")) == [kept]
+
+
 @pytest.mark.parametrize("where", ["len(steps/action) > 1", "len(steps.action) > 1"])
 def test_a_condition_with_a_bare_key_is_told_how_to_quote_it(robot, out, where):
     with pytest.raises(tfrkit.Error, match='in double quotes: "steps/action"'):

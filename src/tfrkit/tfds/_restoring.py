@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -44,10 +45,10 @@ class Restorer:
             for leaf in self.leaves
         ]
         self.decodes = any(form and not form.stays_bytes for _, _, form, _ in self._plan)
-        self._excluded = _with_inner([*exclude, *(leaf.key for leaf in left_out)])
+        self._excluded = _with_inner([*exclude, *(glob.escape(leaf.key) for leaf in left_out)])
         self._patterns = ["*"] if exclude else None
         if select is not None:
-            keys = [key for leaf in self.leaves for key in stored_tensors(leaf)]
+            keys = [glob.escape(key) for leaf in self.leaves for key in stored_tensors(leaf)]
             self._patterns = [*keys, *_with_inner(select)]
         self._unmatched = self.undeclared(select or ())
         self._declared_keys = {*declared.stored, *(leaf.key for leaf in self.leaves)}
@@ -86,7 +87,7 @@ class Restorer:
     def narrowed(self, keys: Sequence[str]) -> Restorer:
         """One that reads only those of its features."""
         if self.select is not None:
-            keys = [leaf.key for leaf in self.chosen if _is_selected(leaf, keys)]
+            keys = [glob.escape(leaf.key) for leaf in self.chosen if _is_selected(leaf, keys)]
         narrower = Restorer(self.declared, keys, decode=self.decode, exclude=self.exclude)
         narrower._told, narrower._unmatched = self._told, []
         return narrower
