@@ -35,7 +35,7 @@ def test_text_is_what_protoc_prints(tmp_path):
     protoc = [sys.executable, "-m", "grpc_tools.protoc", "--decode_raw"]
     expected = subprocess.check_output(protoc, input=PAYLOAD)
     path = write_records(tmp_path / "data", [PAYLOAD])
-    assert tfr("--format", "text", path).data == expected + b"\n"
+    assert tfr("--format", "text", path).data == expected.replace(b"\r\n", b"\n") + b"\n"
 
 
 def test_selection_picks_field_numbers_in_rows_and_columns(tmp_path):

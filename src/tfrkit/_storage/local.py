@@ -7,6 +7,7 @@ import errno
 import io
 import os
 import stat
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -31,6 +32,7 @@ from tfrkit._storage.scratch import ScratchFile as ScratchFile  # Old pickles lo
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _END_BYTES = 1024
+_SECONDS_TO_BE_CLOSED = 2
 _CHANGED = "the file has changed since the dataset was opened. Open it again"
 
 
@@ -190,17 +192,22 @@ def standard_output() -> File | None:
 
 
 def _displacing(location: str, action: Callable[[str], None]) -> None:
-    """Removes or replaces a file. Windows refuses while it is read-only, or open."""
-    try:
-        action(location)
-    except PermissionError as error:
-        if os.name != "nt" or not os.path.isfile(location):
-            raise
+    """Removes or replaces a file. Windows refuses while it is read-only, or open, as it may be
+    for a moment in another writer or a virus scanner."""
+    deadline = time.monotonic() + _SECONDS_TO_BE_CLOSED
+    while True:
+        try:
+            return action(location)
+        except PermissionError as error:
+            if os.name != "nt" or not os.path.isfile(location):
+                raise
+            if time.monotonic() > deadline:
+                cause = "it is open in some program, or is not yours to change"
+                raise PermissionError(error.errno, cause) from error
         if os.access(location, os.W_OK):
-            cause = "it is open in some program, or is not yours to change"
-            raise PermissionError(error.errno, cause) from error
-        os.chmod(location, stat.S_IWRITE)
-        action(location)
+            time.sleep(0.02)
+        else:
+            os.chmod(location, stat.S_IWRITE)
 
 
 class LocalStore(Store):
