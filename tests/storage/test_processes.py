@@ -65,6 +65,23 @@ def test_child_that_exits_through_the_with_block_leaves_the_output(tmp_path):
     assert payloads(tmp_path / "out") == [b"kept"]
 
 
+@posix.forks
+@pytest.mark.parametrize("replaced", [False, True], ids=["removed", "replaced"])
+def test_both_sides_of_a_fork_read_on_in_the_file_that_was_opened(tmp_path, replaced):
+    path = write_bytes(tmp_path / "data", b"abcdef")
+    with locate_file(path).open() as stream:
+
+        def read_two():
+            stream.readinto(memoryview(buffer := bytearray(2)))
+            return buffer.decode()
+
+        assert read_two() == "ab"
+        path.unlink()
+        if replaced:
+            write_bytes(path, b"other")
+        assert (in_child(read_two), read_two()) == ("cd", "cd")
+
+
 def test_writer_says_why_it_cannot_be_sent_to_a_process(tmp_path):
     with tfrkit.Writer(tmp_path / "out") as writer, pytest.raises(tfrkit.Error, match="each proc"):
         pickle.dumps(writer)

@@ -7,6 +7,7 @@ import errno
 import io
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -36,21 +37,21 @@ _SECONDS_TO_BE_CLOSED = 2
 _CHANGED = "the file has changed since the dataset was opened. Open it again"
 
 
-class _LocalStream(Stream):
-    """After a fork it opens the file again, since the two processes would share one position."""
+class _PositionedStream(Stream):
+    """Keeps its own position, since the descriptor's is shared with any process forked from us."""
 
-    def __init__(self, file: LocalFile, position: int) -> None:
-        self._file, self._position = file, position
-        self._handle, self._process = file.handle_at(position), os.getpid()
+    def __init__(self, handle: io.FileIO, path: str, position: int) -> None:
+        self._handle, self._path, self._position = handle, path, position
 
     def readinto(self, buffer: memoryview) -> int:
-        if os.getpid() != self._process:
-            self._handle.close()
-            self._handle, self._process = self._file.handle_at(self._position), os.getpid()
         try:
-            count = self._handle.readinto(buffer)
+            if sys.platform == "win32":  # It has neither preadv nor fork.
+                self._handle.seek(self._position)
+                count = self._handle.readinto(buffer)
+            else:
+                count = os.preadv(self._handle.fileno(), [buffer], self._position)
         except OSError as error:
-            raise storage_error(self._file.path, error) from error
+            raise storage_error(self._path, error) from error
         self._position += count
         return count
 
@@ -73,20 +74,16 @@ class LocalFile(File):
         return file
 
     def open(self, offset: int = 0) -> Stream:
-        return _LocalStream(self, offset)
-
-    def handle_at(self, offset: int) -> io.FileIO:
         with naming(self.path):
             handle = io.FileIO(self.location)
             try:
                 descriptor = handle.fileno()
                 if not self._is_as_found(descriptor, os.fstat(descriptor)) and offset:
                     raise OSError(_CHANGED)
-                handle.seek(offset)
             except BaseException:
                 handle.close()
                 raise
-        return handle
+        return _PositionedStream(handle, self.path, offset)
 
     def read_range(self, offset: int, length: int) -> bytes:
         try:
