@@ -31,7 +31,9 @@ for language, code in zip(sys.argv[1::2], sys.argv[2::2]):
 
 
 def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 @posix.shell
@@ -51,11 +53,13 @@ def test_examples_run(page, tmp_path):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")
+    ):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
@@ -72,13 +76,13 @@ def test_pages_that_the_code_names_exist():
 
 
 def test_readme_lists_every_page():
-    readme = PAGES[0].read_text()
+    readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_command_reference_has_every_flag(name):
-    reference = (ROOT / "docs/commands.md").read_text()
+    reference = (ROOT / "docs/commands.md").read_text("utf-8")
     sections = dict(re.findall(r"^## (.*)\n((?:(?!^## ).*\n)*)", reference, re.MULTILINE))
     told = sections[f"tfr {name}"] + sections["Options for reading"] + sections["Outputs"]
     command = tfr.get_command(None, name)
@@ -88,7 +92,7 @@ def test_command_reference_has_every_flag(name):
 
 
 def test_python_reference_has_every_name():
-    reference = (ROOT / "docs/python.md").read_text()
+    reference = (ROOT / "docs/python.md").read_text("utf-8")
     assert [name for name in dir(tfrkit) if name not in reference] == []
 
 

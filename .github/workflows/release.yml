@@ -61,7 +61,7 @@ jobs:
           pattern: wheels-*
           merge-multiple: true
           path: dist
-      - run: uv pip install --only-binary ':all:' -r pyproject.toml -r requirements/test.txt
+      - run: uv pip install --only-binary ':all:' -r pyproject.toml --extra images -r requirements/test.txt
       - run: uv pip install --no-index --no-deps --find-links dist tfrkit
       - run: pytest -q -m 'not slow'
 
