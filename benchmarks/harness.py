@@ -65,6 +65,7 @@ def wait_for(process: subprocess.Popen[bytes]) -> tuple[float, float]:
 
 def print_times(job: Job) -> None:
     """The other side of `times_itself`: imports and set-up are left out."""
+    time.sleep(0.15)  # OpenBLAS keeps a core spinning for a moment after NumPy's import.
     wall, cpu = time.perf_counter(), time.process_time()
     job()
     print(f"{time.perf_counter() - wall:.4f} {time.process_time() - cpu:.4f}")
