@@ -1,5 +1,6 @@
 """Runs jobs in processes of their own, and tabulates wall time, CPU time and peak memory."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -65,6 +66,7 @@ def wait_for(process: subprocess.Popen[bytes]) -> tuple[float, float]:
 
 def print_times(job: Job) -> None:
     """The other side of `times_itself`: imports and set-up are left out."""
+    gc.collect()  # Or the job would pay for looking through all that the imports made.
     time.sleep(0.15)  # OpenBLAS keeps a core spinning for a moment after NumPy's import.
     wall, cpu = time.perf_counter(), time.process_time()
     job()

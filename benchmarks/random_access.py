@@ -65,8 +65,11 @@ def stream(path: str, way: str) -> Job:
     import tfrkit
 
     spec, size = tfrkit.open(path).schema().to_spec(), batch_size(path)
+    next(tfrkit.open(path).parse(spec, size))
     if way == "parse":
         return lambda: deque(tfrkit.open(path).parse(spec, size), 0)
+    import numpy.random  # noqa: F401
+
     batches = tfrkit.torch.RecordStream(path, spec=spec, batch_size=size, shuffle=way == "shuffled")
     return lambda: deque(batches, 0)
 
