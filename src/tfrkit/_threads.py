@@ -33,15 +33,17 @@ def ordered_map(
 
     The threads take turns at `items`, so the core that read a chunk decodes it, and a source that
     blocks never holds back a finished result. Nothing runs ahead until the first result is taken,
-    nor past an item that `is_large` until the caller has done with its result.
+    nor past an item that `is_large` until the caller has done with its result. With `threads=0`
+    nothing runs ahead at all.
     """
     crew = _Crew(work, iter(items), is_large)
     try:
         for item in crew.items:
             yield work(item)
             del item
-            yield from crew.results(threads or thread_count())
-            break
+            if threads != 0:
+                yield from crew.results(threads or thread_count())
+                break
     finally:
         crew.stop()
 

@@ -18,7 +18,6 @@ from tfrkit._framing.gzip_index import gzip_index
 from tfrkit._framing.locating import find_origin
 from tfrkit._framing.origin import Origin
 from tfrkit._framing.parts import Part
-from tfrkit._native import Chunk
 from tfrkit._progress import track
 from tfrkit._storage.base import File, Store, join, slashed, split_name
 from tfrkit._storage.commit import check_replaceable, install, temporary_name
@@ -86,7 +85,10 @@ def _indexes(reader: Reader, restorer: Restorer | None) -> tuple[int, dict[str, 
             return len(steps.episodes), {".idx": lines, SUFFIX: [steps.stored]}
     except DataError as error:
         misfit = error  # If it is damage, the next pass raises it.
-    offsets = np.concatenate([np.zeros(0, np.int64), *map(Chunk.offsets, reader.chunks())])
+    found = bytearray()  # It grows in place, where joining arrays would hold them twice.
+    for chunk in reader.chunks():
+        found += chunk.offsets().tobytes()
+    offsets = np.frombuffer(found, np.int64)
     if misfit:
         warnings.warn(f"{misfit} So the file gets no step index.", stacklevel=2)
     blocks = _lines(offsets, shard.file) if is_plain else gzip_index(shard.file, offsets)
@@ -140,6 +142,8 @@ def _write(store: Store, location: str, blocks: Iterable[bytes]) -> None:
 
 
 def _lines(offsets: Bounds, file: File) -> Iterator[bytes]:
-    rows = np.stack([offsets, np.diff(offsets, append=file.size or 0)], axis=1)
-    for run in np.array_split(rows, len(rows) // _LINES_AT_ONCE + 1):
-        yield b"%d %d\n" * len(run) % tuple(run.ravel().tolist())
+    for first in range(0, len(offsets), _LINES_AT_ONCE):
+        stop = first + _LINES_AT_ONCE
+        run, end = offsets[first:stop], offsets[stop] if stop < len(offsets) else file.size or 0
+        rows = np.stack([run, np.diff(run, append=end)], axis=1)
+        yield b"%d %d\n" * len(run) % tuple(rows.ravel().tolist())

@@ -140,9 +140,8 @@ class Encoded:
 
     def stored(self) -> Values:
         flat, read = self.values.flat, self._read()
-        return Values(
-            objects((_bytes(each, read) for each in flat.flat), flat.shape), self.values.splits
-        )
+        whole = objects((_bytes(each, read) for each in flat.flat), flat.shape) if read else None
+        return Values(flat.copy() if whole is None else whole, self.values.splits)
 
     def _read(self) -> dict[int, bytes]:
         if self.home.read is None:

@@ -44,7 +44,9 @@ class StoredSplit:
         return len(self._records)
 
     def in_order(self, restorer: Restorer) -> Iterator[Episode]:
-        for chunk, rows in self.reader.decode(lambda _, chunk: (chunk, restorer.rows(chunk))):
+        # Nearly all of the work is Python's, so threads would only fight over the GIL.
+        decoded = self.reader.decode(lambda _, chunk: (chunk, restorer.rows(chunk)), threads=0)
+        for chunk, rows in decoded:
             yield from restorer.episodes(chunk, rows)
 
     def whole(self, numbers: Sequence[int], restorer: Restorer) -> Iterator[Episode]:
