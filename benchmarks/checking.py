@@ -4,7 +4,7 @@ import sys
 from collections import deque
 from typing import Any
 
-from harness import Bench, Job, Measure, print_table, print_times
+from harness import Bench, Job, Measure, apart, print_table, print_times
 from images import BATCH, DISTINCT, write_photos
 
 
@@ -23,7 +23,7 @@ def run(bench: Bench) -> None:
             ),
         ],
     )
-    write_photos(photos, count := max(DISTINCT, round(4000 * bench.scale)))
+    apart(write_photos, photos, count := max(DISTINCT, round(4000 * bench.scale)))
     deep = bench.job(__file__, "ours", photos)
     print_table(
         f"Checking {count:,} JPEGs of 500×375",

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from harness import Bench, Job, Measure, print_comparison, print_table, print_times, run_once
+from harness import Bench, Job, Measure, apart, print_comparison, print_table, print_times
 
 EPISODES = 24
 CAMERAS = ("image", "wrist_image")
@@ -16,8 +16,7 @@ CAMERAS = ("image", "wrist_image")
 
 def run(bench: Bench) -> None:
     count = max(2, round(EPISODES * bench.scale))
-    # In a process of its own, since a child's peak memory starts from that of its parent.
-    run_once([sys.executable, __file__, "pixels", bench.folder])
+    apart(save_pixels, bench.folder)
     print_comparison(f"Writing {count:,} robot episodes from pixels", rows(bench, count))
     larger = bench.job(__file__, "ours", bench.folder, "jpeg", 10 * count)
     print_table(
@@ -112,9 +111,6 @@ def builder(folder: Path, out: str, image_format: str, count: int) -> Job:
 
 if __name__ == "__main__":
     job, folder = sys.argv[1], Path(sys.argv[2])
-    if job == "pixels":
-        save_pixels(folder)
-    else:
-        with tempfile.TemporaryDirectory(dir=folder) as out:
-            prepare = {"ours": ours, "builder": builder}[job]
-            print_times(prepare(folder, out, sys.argv[3], int(sys.argv[4])))
+    with tempfile.TemporaryDirectory(dir=folder) as out:
+        prepare = {"ours": ours, "builder": builder}[job]
+        print_times(prepare(folder, out, sys.argv[3], int(sys.argv[4])))

@@ -56,6 +56,14 @@ def run_once(command: Sequence[Argument], *, times_itself: bool = False) -> Meas
     return Measure(wall, cpu, peak_mb)
 
 
+def apart(work: Callable[..., object], *arguments: object) -> None:
+    """Calls it in another process: a job's peak memory starts from that of the job's parent."""
+    from concurrent.futures import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1) as other:
+        other.submit(work, *arguments).result()
+
+
 def wait_for(process: subprocess.Popen[bytes]) -> tuple[float, float]:
     """The CPU seconds and peak megabytes of a process, once it has ended."""
     _, status, usage = os.wait4(process.pid, 0)
@@ -138,7 +146,7 @@ class Bench:
         return self.best([python, HERE / script, *arguments], times_itself=True)
 
     def peer(self, name: str, workload: str) -> Measure:
-        """One of the jobs in peers.py, measured once for all suites."""
+        """One of the jobs in peers.py, measured once for all of a suite's tables."""
         if (name, workload) not in self._peers:
             measure = self.job("peers.py", name, self.workload(workload), as_peer=True)
             self._peers[name, workload] = measure

@@ -5,7 +5,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from harness import Bench, Job, print_comparison, print_times
+from harness import Bench, Job, apart, print_comparison, print_times
 
 SIZE, BATCH = (224, 224), 32
 DISTINCT = 64
@@ -13,7 +13,7 @@ DISTINCT = 64
 
 def run(bench: Bench) -> None:
     path, count = bench.folder / "photos.tfrecord", max(DISTINCT, round(4000 * bench.scale))
-    write_photos(path, count)
+    apart(write_photos, path, count)
     rows = (
         (
             case,

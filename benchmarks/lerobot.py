@@ -13,7 +13,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from harness import TFR, Bench, Job, Measure, print_comparison, print_table, print_times, run_once
+from harness import (
+    TFR,
+    Bench,
+    Job,
+    Measure,
+    apart,
+    print_comparison,
+    print_table,
+    print_times,
+    run_once,
+)
 
 FPS = 10
 CAMERAS = ("image", "wrist_image")
@@ -26,7 +36,7 @@ def run(bench: Bench) -> None:
     few, many = workload(bench, count), workload(bench, 10 * count)
     # The peers get pixels, so that only we pay for reading and for decoding JPEGs.
     pixels = bench.folder / "robot-pixels.pickle"
-    run_once([sys.executable, __file__, "unpack", few, pixels])
+    apart(unpack, few, pixels)
     ours = bench.job(__file__, "convert", few)
     peers = {"encoder alone": bench.job(__file__, "encoder", pixels)}
     if python := os.environ.get("LEROBOT_PYTHON"):
@@ -46,10 +56,11 @@ def run(bench: Bench) -> None:
 
 
 def workload(bench: Bench, episodes: int) -> Path:
-    """In a process of its own, since a child's peak memory starts at its parent's."""
+    import robot
+
     folder = bench.folder / f"robot-{episodes}"
     if not (folder / "dataset_info.json").exists():
-        run_once([sys.executable, __file__, "generate", folder, episodes])
+        apart(robot.write, folder, episodes)
     return folder
 
 
@@ -59,13 +70,7 @@ def command(bench: Bench, folder: Path) -> Measure:
     return run_once([TFR, "convert", folder, "-o", out, "--to", "lerobot", "--fps", FPS])
 
 
-def generate(folder: str, episodes: str) -> None:
-    import robot
-
-    robot.write(Path(folder), int(episodes))
-
-
-def unpack(folder: str, out: str) -> None:
+def unpack(folder: Path, out: Path) -> None:
     import tfrkit
 
     episodes = []
@@ -74,7 +79,7 @@ def unpack(folder: str, out: str) -> None:
         steps["task"] = [text.decode() for text in steps.pop("language_instruction")]
         steps["observation.state"] = seen["state"]
         episodes.append(steps | {f"observation.images.{name}": seen[name] for name in CAMERAS})
-    Path(out).write_bytes(pickle.dumps(episodes))
+    out.write_bytes(pickle.dumps(episodes))
 
 
 def convert(folder: str) -> Job:
@@ -137,9 +142,7 @@ def writer(episodes: list[dict[str, Any]]) -> Job:
 
 if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
-    if job in ("generate", "unpack"):
-        {"generate": generate, "unpack": unpack}[job](*arguments)
-    elif job == "convert":
+    if job == "convert":
         print_times(convert(*arguments))
     else:
         prepare = {"encoder": encoder, "writer": writer}[job]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import HERE, Bench, Job, Measure, print_comparison, print_times
+from harness import HERE, Bench, Job, Measure, apart, print_comparison, print_times
 
 DEFINITIONS = HERE.parent / "src/tfrkit/_records/protos/compiled.binpb"
 SCENARIO, LOG = "waymo.open_dataset.Scenario", "tensorflow.serving.PredictionLog"
@@ -43,18 +43,21 @@ def message_class(name: str) -> Any:
 
 
 def workload(bench: Bench, name: str, make: Any, size: float) -> Path:
+    path = bench.folder / f"{name}.tfrecord"
+    if not path.exists():
+        apart(write, path, make, size * bench.scale)
+    return path
+
+
+def write(path: Path, make: Any, size: float) -> None:
     """A tenth of the size is generated, and then repeated."""
     from workloads import frame
 
-    path = bench.folder / f"{name}.tfrecord"
-    if not path.exists():
-        rng, size = np.random.default_rng(0), size * bench.scale
-        empty = message_class(SCENARIO if make is scenario else LOG)
-        block = bytearray()
-        while len(block) < size / 10:
-            block += frame(make(empty(), rng).SerializeToString())
-        path.write_bytes(block * max(round(size / len(block)), 1))
-    return path
+    rng, block = np.random.default_rng(0), bytearray()
+    empty = message_class(SCENARIO if make is scenario else LOG)
+    while len(block) < size / 10:
+        block += frame(make(empty(), rng).SerializeToString())
+    path.write_bytes(block * max(round(size / len(block)), 1))
 
 
 def scenario(message: Any, rng: np.random.Generator) -> Any:

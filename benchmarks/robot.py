@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import TFR, Bench, Job, Measure, print_table, print_times
+from harness import TFR, Bench, Job, Measure, apart, print_table, print_times
 
 STEPS, SIDE, EPISODES = 150, 256, 48
 BATCH, HORIZON, TIMED_BATCHES = 32, 8, 200
@@ -25,7 +25,7 @@ def run(bench: Bench) -> None:
     episodes = max(4, round(EPISODES * bench.scale))
     folder, larger = bench.folder / "robot", bench.folder / "robot-10x"
     if not larger.exists():
-        write(folder, episodes)
+        apart(write, folder, episodes)
         repeat(folder, larger, 10)
         for each in (folder, larger):
             subprocess.run([TFR, "index", each], check=True, capture_output=True)

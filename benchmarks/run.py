@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Bench
+from harness import HERE, Bench, apart
 
 SUITES = (
     "reading",
@@ -33,7 +33,16 @@ SUITES = (
     "cluster",
     "viewing",
 )
-PEERS = ("tensorflow", "tensorflow-datasets", "tfx-bsl", "tfrecord", "protobuf", "orjson")
+PEERS = (
+    "tensorflow",
+    "tensorflow-datasets",
+    "tfx-bsl",
+    "tfrecord",
+    "protobuf",
+    "orjson",
+    "ptars",
+    "tbparse",
+)
 
 
 def peer_environment(folder: Path) -> Path:
@@ -50,6 +59,10 @@ def print_setting(bench: Bench) -> None:
     versions = subprocess.check_output([bench.peer_python, "-c", listing], text=True).split()
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}.")
     print(", ".join(f"{name} {version}" for name, version in zip(PEERS, versions, strict=True)))
+
+
+def run_suite(name: str, bench: Bench) -> None:
+    importlib.import_module(name).run(bench)
 
 
 def main() -> None:
@@ -70,7 +83,7 @@ def main() -> None:
     bench = Bench(folder, options.scale, peer_python, options.repeats)
     print_setting(bench)
     for suite in options.suites or SUITES:
-        importlib.import_module(suite).run(bench)
+        apart(run_suite, suite, bench)
 
 
 if __name__ == "__main__":
