@@ -74,3 +74,11 @@ def test_shards_that_share_no_compressor_are_whole_streams(
     plain, packed = (sorted(tmp_path.glob(f"{name}-*")) for name in ("plain", "packed"))
     assert [inflate(each.read_bytes()) for each in packed] == [each.read_bytes() for each in plain]
     assert list(tfrkit.open(packed[0]).payloads()) == payloads[::2]
+
+
+def test_with_no_threads_nothing_is_read_ahead():
+    taken = []
+    results = ordered_map(lambda n: taken.append(n) or threading.get_ident(), range(9), threads=0)
+    assert [next(results) for _ in range(3)] == [threading.get_ident()] * 3
+    assert taken == [0, 1, 2]
+    assert len(list(results)) == 6

@@ -87,3 +87,9 @@ def test_index_in_a_bucket_serves_random_access(tmp_path, s3):
     assert s3.get("set/.data.idx").decode() == index_text(path)
     rows = tfrkit.open(s3.url("set")).indexed()
     assert ids(rows.__getitems__([49, 3, 4, 20])) == [49, 3, 4, 20]
+
+
+def test_an_index_longer_than_is_printed_at_once_has_every_line(tmp_path):
+    path = write_numbered(tmp_path / "part", range(2 * 65_536 + 1))
+    assert tfr("index", path).status == 0
+    assert (tmp_path / ".part.idx").read_text() == index_text(path)
