@@ -2,7 +2,6 @@
 
 import csv
 import importlib
-import importlib.util
 import os
 from pathlib import Path
 
@@ -16,9 +15,10 @@ def missing(reason):
 
 
 def module(name):
-    if importlib.util.find_spec(name.partition(".")[0]) is None:
-        missing(f"{name} is not installed")
-    return importlib.import_module(name)
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        missing(f"{name} cannot be imported: {error}")
 
 
 def corpus():

@@ -209,7 +209,7 @@ def test_each_of_several_folders_is_held_to_its_own_features(tmp_path):
         for name, kind in kinds.items()
     ]
     (fault,) = tfrkit.verify(folders).faults
-    assert fault.path.startswith(str(folders[1]))
+    assert fault.path.startswith(folders[1].as_posix())
 
 
 def test_a_broken_features_file_is_a_fault(tmp_path):
@@ -232,7 +232,10 @@ def test_a_stale_step_index_is_a_fault(tmp_path):
 def test_an_empty_shard_is_named_and_is_a_fault_only_if_records_are_listed(tmp_path):
     first, second = sorted(tfds.write_robot(tmp_path, lengths=[2], shards=2).glob("*-of-*"))
     result = tfr("verify", tmp_path)
-    assert (result.status, result.out.splitlines()[0]) == (0, f"{second}: holds no records")
+    assert (result.status, result.out.splitlines()[0]) == (
+        0,
+        f"{second.as_posix()}: holds no records",
+    )
     first.write_bytes(b"")
     report = tfrkit.verify(tmp_path)
     assert (report.empty, len(report.faults)) == ((first.as_posix(), second.as_posix()), 1)

@@ -20,7 +20,7 @@ from tfrkit._view.pages import neighbours, page, page_before
 from tfrkit._view.served import ServedDataset
 
 from support import needs
-from support.command import TFR
+from support.command import ON_WINDOWS, TFR
 from support.examples import Empty, example, write_examples
 from support.messages import FLOAT, event, example_list, float_tensor, number, single, tensor
 from support.records import field, frame, write_bytes, write_records
@@ -96,6 +96,8 @@ def found(served, *clauses):
 
 
 def saved_by_shell(served, search, folder):
+    if ON_WINDOWS:
+        pytest.skip("the line is for a POSIX shell")
     line = progress(served, search)["command"]
     path = f"{Path(TFR).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(line, shell=True, cwd=folder, env=os.environ | {"PATH": path})

@@ -132,7 +132,7 @@ def test_hdfs_path_without_a_host_is_on_the_default_file_system(hdfs, monkeypatc
 @pytest.mark.parametrize("start", ["file:", "file://", "file://localhost"])
 def test_file_url_is_a_local_path(tmp_path, start):
     (tmp_path / "x").write_bytes(b"data")
-    assert contents(f"{start}{tmp_path}/x") == [b"data"]
+    assert contents(f"{start}{tmp_path.as_uri().removeprefix('file://')}/x") == [b"data"]
 
 
 def assert_replacement_is_noticed(put, url):

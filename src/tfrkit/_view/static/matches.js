@@ -17,7 +17,7 @@ function saving(command) {
     await navigator.clipboard.writeText(command);
     target.textContent = "Copied";
   };
-  const summary = el("summary", {}, "Save the matches");
+  const summary = el("summary", {}, "Save the matches, from bash or zsh");
   // There is a clipboard only on this machine's own addresses.
   const button = navigator.clipboard && el("button", { click: copy }, "Copy");
   return el("details.saving", {}, summary, el("div.panel", {}, code, button));
