@@ -9,6 +9,7 @@ import pytest
 from tfrkit._errors import StorageError
 from tfrkit._storage.files import locate_file
 
+from support import needs
 from support.command import tfr
 from support.records import frame
 from support.web import RangeHandler, WebServer
@@ -93,6 +94,8 @@ def test_hdfs_refusal_names_the_user_refused(hdfs, monkeypatch):
 
 
 def test_reason_is_shown_without_markup_escapes_or_secrets(tmp_path):
+    needs.module("aiohttp")
+
     class Echoing(RangeHandler):
         def do_GET(self):
             token = self.headers["X-Token"].split()[1]
