@@ -19,8 +19,8 @@ from tfrkit._view.overview import overview
 from tfrkit._view.pages import neighbours, page, page_before
 from tfrkit._view.served import ServedDataset
 
-from support import needs
-from support.command import ON_WINDOWS, TFR
+from support import needs, posix
+from support.command import TFR
 from support.examples import Empty, example, write_examples
 from support.messages import FLOAT, event, example_list, float_tensor, number, single, tensor
 from support.records import field, frame, write_bytes, write_records
@@ -96,8 +96,6 @@ def found(served, *clauses):
 
 
 def saved_by_shell(served, search, folder):
-    if ON_WINDOWS:
-        pytest.skip("the line is for a POSIX shell")
     line = progress(served, search)["command"]
     path = f"{Path(TFR).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(line, shell=True, cwd=folder, env=os.environ | {"PATH": path})
@@ -120,6 +118,7 @@ def test_a_filter_and_its_condition_keep_the_same_records(table, tmp_path, claus
     assert list(saved) == [example(ROWS[at]) for at in numbers]
 
 
+@posix.shell
 def test_the_line_is_quoted_for_a_shell(table, tmp_path):
     search = searched(table, ("word", "is", AWKWARD), (ODD_NAME, "is", "1"))
     assert "\x1b" not in progress(table, search)["command"]
@@ -127,6 +126,7 @@ def test_the_line_is_quoted_for_a_shell(table, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::tfrkit.DamageWarning")
+@posix.shell
 def test_the_line_keeps_the_slice_of_the_split_and_passes_over_damage(tmp_path):
     folder = write_robot(tmp_path / "robot", {"train": (1, 1), "val": (1,) * 8}, shards=2)
     fourth = list(tfrkit.open(folder, split="val").payloads())[3]
@@ -240,6 +240,7 @@ def test_a_search_of_inner_fields_keeps_its_numbers_past_an_undecodable_record(t
         assert (search.searched, search.undecoded) == (602, 1)
 
 
+@posix.shell
 def test_a_negative_integer_in_a_message_with_no_definition_is_below_zero(tmp_path):
     payloads = [number(77, 1), number(77, 2**64 - 2), field(77, b"x")]
     with counted(write_records(tmp_path / "in", payloads), record="fields") as served:

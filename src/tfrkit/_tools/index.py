@@ -144,6 +144,7 @@ def _write(store: Store, location: str, blocks: Iterable[bytes]) -> None:
 def _lines(offsets: Bounds, file: File) -> Iterator[bytes]:
     for first in range(0, len(offsets), _LINES_AT_ONCE):
         stop = first + _LINES_AT_ONCE
-        run, end = offsets[first:stop], offsets[stop] if stop < len(offsets) else file.size or 0
+        run = offsets[first:stop]
+        end = offsets[stop] if stop < len(offsets) else file.size or 0
         rows = np.stack([run, np.diff(run, append=end)], axis=1)
         yield b"%d %d\n" * len(run) % tuple(rows.ravel().tolist())

@@ -140,8 +140,10 @@ class Encoded:
 
     def stored(self) -> Values:
         flat, read = self.values.flat, self._read()
-        whole = objects((_bytes(each, read) for each in flat.flat), flat.shape) if read else None
-        return Values(flat.copy() if whole is None else whole, self.values.splits)
+        if not read:
+            return Values(flat.copy(), self.values.splits)
+        elements = (_bytes(each, read) for each in flat.flat)
+        return Values(objects(elements, flat.shape), self.values.splits)
 
     def _read(self) -> dict[int, bytes]:
         if self.home.read is None:

@@ -20,14 +20,11 @@ REASON = "Bucket is a requester pays bucket but no user project provided"
 
 @pytest.fixture
 def pauses(monkeypatch):
-    """Notes each pause that is asked for, in place of making it."""
+    """Notes each pause in place of making it."""
     made = []
-
-    def note(seconds):
-        if seconds >= 1:  # A shorter one follows a timeout, which a busy machine can cause.
-            made.append(seconds)
-
-    monkeypatch.setattr("tfrkit._storage.remote.faults.pause", note, raising=False)
+    # On a busy machine the usual second would pass, and the retry would add a pause.
+    monkeypatch.setenv("TFRKIT_TIMEOUT", "60")
+    monkeypatch.setattr("tfrkit._storage.remote.faults.pause", made.append, raising=False)
     return made
 
 
